@@ -1,0 +1,1 @@
+"""Ethereum devnets: clients, genesis, keys, tools and args files."""
