@@ -1,0 +1,1 @@
+"""Programs that development needs, built from pinned sources into the user's cache."""
