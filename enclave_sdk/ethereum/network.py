@@ -24,7 +24,7 @@ from enclave_sdk.ethereum.values import (
     Wei,
     Word,
 )
-from enclave_sdk.model.base import Model
+from enclave_sdk.model.base import Many, Model
 from enclave_sdk.model.errors import Problem
 
 __all__ = [
@@ -161,9 +161,9 @@ class Network(Model):
     """Never by default."""
     heze_fork_epoch: Uint64 | None = None
     """Never by default."""
-    electra_blobs: Blobs = Blobs(max_blobs=9, base_fee_update_fraction=5007716)
+    electra_blobs: Blobs = Blobs.model_construct(max_blobs=9, base_fee_update_fraction=5007716)
     """The blob limits from Electra until the first entry of `blob_schedule`."""
-    blob_schedule: Annotated[tuple[BlobFork, ...], Field(max_length=5)] | None = None
+    blob_schedule: Annotated[Many[BlobFork], Field(max_length=5)] | None = None
     """BPO forks 1 to 5. By default mainnet's first two (15, then 21 blobs) happen at genesis if Fulu does."""
 
     genesis_gas_limit: GasLimit = 60_000_000
@@ -185,7 +185,7 @@ class Network(Model):
     """A BLS key (`0x00`), `withdrawal_address` (`0x01`), or that address with compounding (`0x02`)."""
     withdrawal_address: Address = _FIRST_ACCOUNT
     """By default the first account of the default mnemonic."""
-    extra_validators: tuple[ValidatorGroup, ...] = ()
+    extra_validators: Many[ValidatorGroup] = ()
     """Further genesis validators, which no participant runs."""
 
     funded_accounts: Annotated[Uint64, Field(le=10_000)] = 21
@@ -234,7 +234,7 @@ class Network(Model):
     def blob_forks(self) -> tuple[BlobFork, ...]:
         """`blob_schedule`, or its default."""
         if self.blob_schedule is not None:
-            return self.blob_schedule
+            return tuple(self.blob_schedule)
         return _MAINNET_BLOB_FORKS if self.starts_with("fulu") else ()
 
     def starts_with(self, fork: Fork) -> bool:
@@ -346,7 +346,7 @@ class Network(Model):
                 )
 
 
-_MAINNET_BLOB_FORKS = (BlobFork(epoch=0, max_blobs=15), BlobFork(epoch=0, max_blobs=21))
+_MAINNET_BLOB_FORKS = tuple(BlobFork.model_construct(epoch=0, max_blobs=blobs) for blobs in (15, 21))
 
 
 def _too_early(field: str, epoch: int, earlier: str, start: int) -> Problem:

@@ -20,8 +20,6 @@ class Preset(NamedTuple):
     shuffle_rounds: int
     sync_committee_size: int
     ptc_size: int
-    max_committees_per_slot: int
-    target_committee_size: int
     max_withdrawals_per_payload: int
     config: Mapping[str, int]
     """Where this preset's `config.yaml` differs from `CONFIG`."""
@@ -37,8 +35,6 @@ PRESETS = {
         shuffle_rounds=90,
         sync_committee_size=512,
         ptc_size=512,
-        max_committees_per_slot=64,
-        target_committee_size=128,
         max_withdrawals_per_payload=16,
         config={},
     ),
@@ -51,8 +47,6 @@ PRESETS = {
         shuffle_rounds=10,
         sync_committee_size=32,
         ptc_size=16,
-        max_committees_per_slot=4,
-        target_committee_size=4,
         max_withdrawals_per_payload=4,
         config={
             "ETH1_FOLLOW_DISTANCE": 16,
