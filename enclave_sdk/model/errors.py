@@ -1,7 +1,14 @@
 """The one error that users see: every problem found, each with its field and its remedy."""
 
+import sys
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+# Under `pulumi up`, which has imported Pulumi already, only a RunError is shown without a traceback.
+if TYPE_CHECKING:
+    _Reported = Exception
+else:
+    _Reported = getattr(sys.modules.get("pulumi"), "RunError", Exception)
 
 
 class Problem(NamedTuple):
@@ -16,7 +23,7 @@ class Problem(NamedTuple):
         return f"{where}{self.message} {self.remedy}".rstrip()
 
 
-class EnclaveError(Exception):
+class EnclaveError(_Reported):
     """The base of every error that the SDK raises on purpose."""
 
     def __init__(self, *problems: Problem) -> None:
