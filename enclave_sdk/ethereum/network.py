@@ -149,7 +149,7 @@ class Network(Model):
     """6 by default under the minimal preset."""
     genesis_delay: Annotated[Uint64, Field(lt=2**32)] = 120
     """Seconds from the first deployment to genesis, in which images are pulled and peers meet."""
-    genesis_time: Annotated[Positive, Field(lt=2**34)] | None = None
+    genesis_time: Positive | None = None
     """A fixed Unix time in seconds, in place of `genesis_delay`."""
 
     capella_fork_epoch: Uint64 | None = None
@@ -268,6 +268,8 @@ class Network(Model):
             return
         yield from self._fork_problems()
         yield from self._schedule_problems()
+        if (self.genesis_time or 0) >= 2**34:
+            yield Problem("genesis_time", "This is centuries away.", "Give a Unix time in seconds.")
         yield from self._account_problems()
         yield from _stake_problems("validator_balance", self.validator_balance, least=32 * ETHER)
         yield from spec.config_problems(self.config, self.extra_config)
@@ -325,6 +327,16 @@ class Network(Model):
                 yield _too_early(f"blob_schedule[{number}].epoch", blob_fork.epoch, earlier, start)
             else:
                 earlier, start = "the entry before it", blob_fork.epoch
+        if self.schedules("gloas"):
+            epochs = [blob_fork.epoch for blob_fork in self.blob_forks]
+            last = forks["heze" if self.schedules("heze") else "gloas"]
+            before = sum(epoch <= forks["gloas"] for epoch in epochs)
+            if len(epochs) - min(before, 2) > 3 or any(epoch < last for epoch in epochs[min(before, 2) :]):
+                yield Problem(
+                    "blob_schedule",
+                    "Geth would refuse this order of forks.",
+                    f"Keep at most two entries up to Gloas, and at most three more, from epoch {last} on.",
+                )
         for epoch in self.gas_limit_schedule:
             if epoch < forks["gloas"]:
                 yield _too_early("gas_limit_schedule", epoch, "Gloas", forks["gloas"])

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple, get_args
 
 from enclave_sdk.ethereum.values import NEVER
+from enclave_sdk.model.base import suggest
 from enclave_sdk.model.errors import Problem
 
 Fork = Literal["altair", "bellatrix", "capella", "deneb", "electra", "fulu", "gloas", "heze"]
@@ -179,18 +180,17 @@ def _key_complaint(key: str, *, is_extra: bool) -> tuple[str, str] | None:
     if is_extra and not re.fullmatch(r"[A-Z][A-Z0-9_]*", key):
         return "This is not a key of config.yaml.", "Use capitals, digits and underscores."
     if not is_extra and key not in CONFIG:
-        from difflib import get_close_matches
-
-        guess = "".join(f"Did you mean {near}? " for near in get_close_matches(key.upper(), CONFIG, n=1))
-        return "This key is unknown.", f"{guess}A key of a newer specification goes in extra_config."
+        return "This key is unknown.", f"{suggest(key.upper(), CONFIG)} A newer key goes in extra_config."
     return None
 
 
 def _value_complaint(key: str, value: int | str) -> tuple[str, str] | None:
     default = CONFIG.get(key)
+    valid: object
     if isinstance(default, int):
-        valid = re.fullmatch(r"0|[1-9][0-9]*", str(value)) and int(value) <= NEVER
-        wanted = "a whole number below 2**64"
+        is_divisor = "QUOTIENT" in key
+        valid = re.fullmatch(r"0|[1-9][0-9]*", str(value)) and is_divisor <= int(value) <= NEVER
+        wanted = f"a whole number {'above 0 and ' * is_divisor}below 2**64"
     elif key.endswith("_FORK_VERSION") or str(default).startswith("0x"):
         valid, wanted = (
             re.fullmatch(r"0x[0-9a-fA-F]{8}", str(value)),

@@ -4,11 +4,6 @@
 Only `genesis_files` derives keys or loads cryptography.
 """
 
-from enclave_sdk.ethereum.genesis.files import (
-    genesis_files,
-    genesis_identity,
-    genesis_problems,
-    genesis_sizes,
-)
+from enclave_sdk.ethereum.genesis.files import genesis_files, genesis_identity, genesis_problems
 
-__all__ = ["genesis_files", "genesis_identity", "genesis_problems", "genesis_sizes"]
+__all__ = ["genesis_files", "genesis_identity", "genesis_problems"]

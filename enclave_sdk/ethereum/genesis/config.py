@@ -31,6 +31,8 @@ def config_yaml(network: Network, genesis_time: int, validators: int) -> bytes:
         "MAX_BLOBS_PER_BLOCK_ELECTRA": network.electra_blobs.max_blobs,
         "BLOB_SIDECAR_SUBNET_COUNT_ELECTRA": network.electra_blobs.max_blobs,
     }
+    if network.schedules("heze"):  # Or clients might shorten the slots on their own (EIP-8198).
+        values["SLOT_DURATION_MS_HEZE"] = values["SLOT_DURATION_MS"]
     values |= _retired_keys(values) | dict(sorted(network.extra_config.items()))
     lines = [f"{key}: {value}" for key, value in values.items()]
     # Of two entries for one epoch the later counts, and clients refuse to see both.

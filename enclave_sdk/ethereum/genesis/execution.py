@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from enclave_sdk.ethereum.genesis.allocation import AccountState
 from enclave_sdk.ethereum.genesis.trie import EMPTY_ROOT, rlp, rlp_list, secure_root
 from enclave_sdk.ethereum.keys.wallet import keccak
-from enclave_sdk.ethereum.network import Blobs, Fork, Network
+from enclave_sdk.ethereum.network import BlobFork, Blobs, Fork, Network
 
 BASE_FEE = 10**9
 _NONCE = 0x1234
@@ -68,8 +68,11 @@ def _chain_config(network: Network, genesis_time: int) -> dict[str, Any]:
         "prague": network.electra_blobs,
         "osaka": network.electra_blobs,
     }
-    for number, blob_fork in enumerate(network.blob_forks, 1):
+    for number, blob_fork in enumerate(_numbered_blob_forks(network), 1):
         epochs[f"bpo{number}"], blobs[f"bpo{number}"] = blob_fork.epoch, blob_fork
+    if "bogota" in epochs:  # It changes no limit, but ethereum-package's genesis lists it too.
+        earlier = [fork for fork in network.blob_forks if fork.epoch <= epochs["bogota"]]
+        blobs["bogota"] = earlier[-1] if earlier else network.electra_blobs
     seconds_per_epoch = network.slots_per_epoch * network.seconds_per_slot
     return {
         "chainId": network.chain_id,
@@ -91,6 +94,18 @@ def _chain_config(network: Network, genesis_time: int) -> dict[str, Any]:
             if name in epochs
         },
     }
+
+
+def _numbered_blob_forks(network: Network) -> list[BlobFork]:
+    """Geth takes BPO 1 and 2 only up to Amsterdam, so ahead of later ones they are filled with no change."""
+    early = [fork for fork in network.blob_forks if fork.epoch <= network.fork_epochs["gloas"]]
+    late = network.blob_forks[len(early) :]
+    if late:
+        at_fulu = BlobFork(
+            epoch=network.fork_epochs["fulu"], **network.electra_blobs.model_dump(exclude={"epoch"})
+        )
+        early += [early[-1] if early else at_fulu] * (2 - len(early))
+    return [*early, *late]
 
 
 def genesis_block(network: Network, genesis_time: int, states: Mapping[str, AccountState]) -> Block:
@@ -132,6 +147,6 @@ def _state_root(states: Mapping[str, AccountState]) -> bytes:
     entries = {}
     for address, state in states.items():
         storage_root = secure_root({slot.to_bytes(32): rlp(value) for slot, value in state.storage.items()})
-        fields = (state.nonce, state.balance, storage_root, code_hashes[state.code])
+        fields: tuple[bytes | int, ...] = (state.nonce, state.balance, storage_root, code_hashes[state.code])
         entries[bytes.fromhex(address[2:])] = rlp_list(*map(rlp, fields))
     return secure_root(entries)

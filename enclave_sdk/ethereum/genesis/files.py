@@ -16,10 +16,6 @@ from enclave_sdk.ethereum.keys import validator_keys
 from enclave_sdk.ethereum.network import DEFAULT_MNEMONIC, Network
 from enclave_sdk.model.errors import EnclaveError, Problem
 
-_LATEST_TIME = 2**36
-_FUNDED_ACCOUNT_SIZE = 100
-_BYTES_PER_VALIDATOR = metadata.VALIDATOR_SIZE + 8 + 1 + 1 + 8
-_STATE_WITHOUT_VALIDATORS = {"mainnet": 3_150_000, "minimal": 16_000}
 _last_made: list[tuple[tuple[Network, int, int], dict[str, bytes]]] = []
 
 
@@ -47,23 +43,6 @@ def genesis_files(network: Network, genesis_time: int, validators: int) -> dict[
     }
     _last_made[:] = [(arguments, files)]
     return dict(files)
-
-
-def genesis_sizes(network: Network, validators: int) -> dict[str, int]:
-    """The name of each file that `genesis_files` gives, with an upper bound on its bytes."""
-    if network.is_public:
-        return {}
-    if network.genesis_folder is not None:
-        return {name: len(content) for name, content in _folder_files(network.genesis_folder).items()}
-    registered = sum(group.count for group in groups(network, validators))
-    stated = genesis_json(network, _LATEST_TIME, stated_allocation(network))
-    side_files = metadata.side_files(b"", network.preset, network.deposit_contract_address)
-    return {
-        "config.yaml": len(config_yaml(network, _LATEST_TIME, validators)),
-        "genesis.json": len(stated) + network.funded_accounts * _FUNDED_ACCOUNT_SIZE,
-        "genesis.ssz": _STATE_WITHOUT_VALIDATORS[network.preset] + registered * _BYTES_PER_VALIDATOR,
-        **{name: len(content) for name, content in side_files.items()},
-    }
 
 
 def genesis_identity(network: Network, validators: int) -> str:
