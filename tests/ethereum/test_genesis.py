@@ -218,6 +218,7 @@ def test_a_generators_output_saved_on_windows_is_the_same_chain(folder):
         ("config.yaml", lambda text: b"", "holds no keys"),
         ("config.yaml", lambda text: text.decode().encode("utf-16"), "Save it as UTF-8"),
         ("genesis.json", lambda text: text.replace(b"424242", b"7"), "for chain 7"),
+        ("genesis.json", lambda text: text.replace(b"424242", b'"424242"'), "without quotes"),
         ("genesis.json", lambda text: text[:-9], "not JSON"),
         ("genesis.json", lambda text: b"[]", "geth's format"),
     ],

@@ -124,7 +124,10 @@ def _state_problems(state: bytes, config: dict[str, Any], preset: str) -> Iterat
 
 def _execution_problems(text: bytes, chain_id: int) -> Iterator[Problem]:
     try:
-        if (stated := json.loads(text)["config"]["chainId"]) != chain_id:
+        stated = json.loads(text)["config"]["chainId"]
+        if not isinstance(stated, int):
+            yield _problem("chainId in genesis.json is not a number.", "Write it without quotes.")
+        elif stated != chain_id:
             yield _problem(f"genesis.json is for chain {stated}, config.yaml for {chain_id}.", _SAME_NETWORK)
     except json.JSONDecodeError as error:
         yield _problem(f"genesis.json is not JSON: {error}.", "Correct it.")
