@@ -28,3 +28,17 @@ CHECKSUM = f"{PREFIX}checksum"
 """Annotation on each part of a packed folder: a salted digest of all the parts together."""
 REPLICATES = f"{PREFIX}replicates"
 """Annotation on a StatefulSet: the comma-separated data that it keeps only while its pod lives."""
+REVISION = f"{PREFIX}revision"
+"""Annotation on a pod and its template: a salted digest of the template."""
+LEASE = f"{PREFIX}lease"
+"""Annotation on the record: who is changing the enclave, and until when."""
+
+
+def label(manifest: Manifest, key: str) -> str | None:
+    value: str | None = (manifest["metadata"].get("labels") or {}).get(key)
+    return value
+
+
+def annotation(manifest: Manifest, key: str) -> str | None:
+    value: str | None = (manifest["metadata"].get("annotations") or {}).get(key)
+    return value

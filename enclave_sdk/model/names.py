@@ -3,9 +3,10 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, ValidationError
 
-from enclave_sdk.model.base import invalid
+from enclave_sdk.model.base import Model, invalid, problems_in
+from enclave_sdk.model.errors import EnclaveError
 
 # A StatefulSet with a longer name is accepted and never gets a pod: a label derived from it passes 63.
 MAX_WORKLOAD_NAME = 52
@@ -58,3 +59,16 @@ MountPath = Annotated[
         'Write an absolute path such as "/etc/app.conf", with no "..", ":" or final "/".',
     ),
 ]
+
+
+class _Located(Model):
+    name: Name
+    namespace: NamespaceName | None
+
+
+def check_name(name: str, namespace: str | None) -> None:
+    """For an enclave's name that was typed, before it becomes part of a path or a selector."""
+    try:
+        _Located.model_validate({"name": name, "namespace": namespace})
+    except ValidationError as error:
+        raise EnclaveError(*problems_in(error)) from None

@@ -26,7 +26,7 @@ def file_bytes(content: object, scope: Scope, instance: Instance) -> tuple[bytes
         if any(kind != "generated" for kind, _ in references_in(text)):
             raise EnclaveError.of(
                 "",
-                "Only the pod knows POD_IP, NODE_NAME and existing secrets, so they cannot be part of a file.",
+                "Only the pod knows POD_IP, NODE_NAME and existing secrets, so no file can hold them.",
                 "Pass the value in `env` or `args`, or mount the ExistingSecret as a file of its own.",
             )
         text, secret = REFERENCE.sub(lambda found: scope.generate(*found[2].split("|")[1:]), text), True

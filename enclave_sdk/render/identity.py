@@ -50,7 +50,14 @@ class Identity:
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
     def seal(self, manifest: Manifest) -> Manifest:
-        """A copy that carries its own digest, by which a later run sees whether the live object is current."""
-        metadata = manifest["metadata"]
-        annotations = {**metadata.get("annotations", {}), labels.DIGEST: self.digest(manifest)}
-        return {**manifest, "metadata": {**metadata, "annotations": annotations}}
+        """A copy that carries digests, by which a later run sees if the live object and its pod are current."""
+        if manifest["kind"] in ("StatefulSet", "Job"):
+            template = manifest["spec"]["template"]
+            template = annotated(template, {labels.REVISION: self.digest(template)})
+            manifest = {**manifest, "spec": {**manifest["spec"], "template": template}}
+        return annotated(manifest, {labels.DIGEST: self.digest(manifest)})
+
+
+def annotated(manifest: Manifest, notes: Mapping[str, str]) -> Manifest:
+    metadata = manifest["metadata"]
+    return {**manifest, "metadata": {**metadata, "annotations": {**metadata.get("annotations", {}), **notes}}}

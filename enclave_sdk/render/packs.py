@@ -47,7 +47,7 @@ class Packer:
         self._make_files = make_files
         self._stored: dict[str, list[Manifest]] = defaultdict(list)
         for part in stored:
-            if name := part["metadata"].get("labels", {}).get(labels.FOLDER):
+            if name := labels.label(part, labels.FOLDER):
                 self._stored[name].append(part)
 
     def pack(self, folder: Folder) -> Pack:
@@ -108,7 +108,7 @@ def _data(part: Manifest) -> dict[str, str]:
 
 
 def _archive(files: Mapping[str, bytes], secret: bool) -> bytes:
-    blocks = []
+    blocks: list[bytes] = []
     for path, content in sorted(files.items()):
         if path.startswith("/") or (".." in path and ".." in PurePosixPath(path).parts):
             raise EnclaveError.of("", f"{path!r} leads out of its folder.", "Give a relative path within it.")

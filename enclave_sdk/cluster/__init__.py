@@ -1,0 +1,1 @@
+"""The only Kubernetes client: snapshots, the record, and the readiness watch with its diagnosis."""
