@@ -1,10 +1,12 @@
 """The frozen objects that users write, and their validation."""
 
+from enclave_sdk.model.balloons import Balloon
 from enclave_sdk.model.blueprint import Blueprint, Context, Expansion, Loss
 from enclave_sdk.model.enclave import Enclave
 from enclave_sdk.model.errors import EnclaveError, Problem
 from enclave_sdk.model.exposure import Expose
 from enclave_sdk.model.files import Folder, Template
+from enclave_sdk.model.numa import NumaLayout, NumaNode
 from enclave_sdk.model.pair import Pair
 from enclave_sdk.model.placement import Placement
 from enclave_sdk.model.resources import Cost, Profile, Resources
@@ -16,6 +18,7 @@ from enclave_sdk.model.volumes import Scratch, Volume
 __all__ = [
     "NODE_NAME",
     "POD_IP",
+    "Balloon",
     "Blueprint",
     "Context",
     "Cost",
@@ -28,6 +31,8 @@ __all__ = [
     "GeneratedSecret",
     "Loss",
     "NodeRule",
+    "NumaLayout",
+    "NumaNode",
     "Pair",
     "Patch",
     "Placement",
