@@ -8,7 +8,7 @@ from enclave_sdk.model.exposure import Expose
 from enclave_sdk.model.files import Folder, Template
 from enclave_sdk.model.numa import NumaLayout, NumaNode
 from enclave_sdk.model.pair import Pair
-from enclave_sdk.model.placement import Placement
+from enclave_sdk.model.placement import Placement, Pool
 from enclave_sdk.model.resources import Cost, Profile, Resources
 from enclave_sdk.model.service import Port, Probe, Service, ServiceAccount, Step, Task
 from enclave_sdk.model.settings import NodeRule, Patch, Toleration
@@ -36,6 +36,7 @@ __all__ = [
     "Pair",
     "Patch",
     "Placement",
+    "Pool",
     "Port",
     "Probe",
     "Problem",

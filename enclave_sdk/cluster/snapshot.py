@@ -1,0 +1,196 @@
+"""What the planner knows of a cluster: its objects by kind, read live or from a file."""
+
+import codecs
+import gc
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from enclave_sdk.cluster.redaction import AUTOSCALER_STATUS, redact
+from enclave_sdk.model.errors import EnclaveError
+from enclave_sdk.model.labels import Manifest
+
+if TYPE_CHECKING:
+    from enclave_sdk.cluster.client import Cluster
+
+_COVERAGE = "SnapshotCoverage"
+_DEFAULT_CLASS = [f"storageclass.{stage}kubernetes.io/is-default-class" for stage in ("", "beta.")]
+_HOW = "Save one with `kubectl get nodes,pods -A -o json > cluster.json`."
+
+
+class Snapshot:
+    """A kind is known if the snapshot holds one of it, or if it was `listed` and there were none."""
+
+    def __init__(
+        self, items: Iterable[Manifest], *, listed: Iterable[str] = (), unreadable: Iterable[str] = ()
+    ) -> None:
+        self._by_kind: dict[str, list[Manifest]] = defaultdict(list)
+        for item in items:
+            self._by_kind[item["kind"]].append(item)
+        coverage = self._by_kind.pop(_COVERAGE, [{}])[0]
+        self.unreadable = frozenset((*unreadable, *coverage.get("unreadable", ())))
+        """The kinds that we had no right to list."""
+        self._known = {*self._by_kind, *listed, *coverage.get("listed", ())} - self.unreadable
+
+    def of(self, kind: str, namespace: str | None = None) -> list[Manifest]:
+        items = self._by_kind.get(kind, [])
+        if namespace is None:
+            return items
+        return [item for item in items if item["metadata"].get("namespace", "default") == namespace]
+
+    def named(self, kind: str, namespace: str | None = None) -> dict[str, Manifest]:
+        return {item["metadata"]["name"]: item for item in self.of(kind, namespace)}
+
+    def knows(self, kind: str) -> bool:
+        """Whether an empty `of(kind)` means that the cluster has none."""
+        return kind in self._known
+
+    @property
+    def items(self) -> list[Manifest]:
+        return [item for items in self._by_kind.values() for item in items]
+
+    @property
+    def default_storage_class(self) -> Manifest | None:
+        """Of several defaults, Kubernetes takes the newest."""
+        defaults = [
+            each
+            for each in self.of("StorageClass")
+            if any((each["metadata"].get("annotations") or {}).get(key) == "true" for key in _DEFAULT_CLASS)
+        ]
+        return max(defaults, key=lambda each: str(each["metadata"].get("creationTimestamp")), default=None)
+
+    @property
+    def has_storage(self) -> bool:
+        """False only if the cluster is known to have no default storage class."""
+        return self.default_storage_class is not None or not self.knows("StorageClass")
+
+    def redacted(self) -> list[Manifest]:
+        """Items that give the same plan, and hold no secret, variable, argument or free-form annotation."""
+        coverage = {
+            "apiVersion": "enclave-sdk/v1",
+            "kind": _COVERAGE,
+            "metadata": {"name": "coverage"},
+            "listed": sorted(self._known),
+            "unreadable": sorted(self.unreadable),
+        }
+        return [*filter(None, map(redact, self.items)), coverage]
+
+
+_CLUSTER_WIDE = (
+    ("v1", "Node"),
+    ("v1", "Namespace"),
+    ("v1", "PersistentVolume"),
+    ("storage.k8s.io/v1", "StorageClass"),
+    ("storage.k8s.io/v1", "CSINode"),
+    ("storage.k8s.io/v1", "CSIDriver"),
+    ("scheduling.k8s.io/v1", "PriorityClass"),
+    ("node.k8s.io/v1", "RuntimeClass"),
+    ("karpenter.sh/v1", "NodePool"),
+    ("topology.node.k8s.io/v1alpha2", "NodeResourceTopology"),
+)
+_IN_ALL_NAMESPACES = (("v1", "Pod"), ("apps/v1", "DaemonSet"), ("config.nri/v1alpha1", "BalloonsPolicy"))
+_IN_OUR_NAMESPACE = (
+    ("v1", "PersistentVolumeClaim"),
+    ("v1", "ResourceQuota"),
+    ("v1", "LimitRange"),
+    ("batch/v1", "Job"),
+)
+_UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+
+
+def take_snapshot(cluster: "Cluster", namespace: str) -> Snapshot:
+    """One call for each kind, all at once. A kind that we may not list is marked unreadable."""
+    from enclave_sdk.cluster.client import Forbidden
+    from enclave_sdk.cluster.kinds import Kind
+
+    unreadable: set[str] = set()
+
+    def read(kind: Kind) -> list[Manifest]:
+        if kind.name == "ConfigMap":
+            return list(filter(None, [cluster.get(kind, AUTOSCALER_STATUS, "kube-system")]))
+        where = namespace if (kind.api_version, kind.name) in _IN_OUR_NAMESPACE else None
+        return cluster.list(kind, where, fields=_UNFINISHED if kind.name == "Pod" else "")
+
+    def read_our_own(kind: Kind) -> list[Manifest]:
+        if kind.name == "Namespace":
+            return list(filter(None, [cluster.get(kind, namespace)]))
+        return cluster.list(kind, namespace, fields=_UNFINISHED) if kind.name == "Pod" else []
+
+    def read_permitted(kind: Kind) -> list[Manifest]:
+        for attempt in (read, read_our_own):
+            try:
+                return [{"apiVersion": kind.api_version, "kind": kind.name} | item for item in attempt(kind)]
+            except Forbidden:
+                unreadable.add(kind.name)
+        return []
+
+    kinds = [Kind(*each, namespaced=False) for each in _CLUSTER_WIDE]
+    kinds += [Kind(*each) for each in (*_IN_ALL_NAMESPACES, *_IN_OUR_NAMESPACE, ("v1", "ConfigMap"))]
+    with collector_paused():
+        items = [item for found in cluster.concurrently(read_permitted, kinds) for item in found]
+    return Snapshot(items, listed=[kind.name for kind in kinds], unreadable=unreadable)
+
+
+def read_snapshot(path: str | Path) -> Snapshot:
+    """A file as `kubectl get -o json` or `-o yaml` prints it."""
+    try:
+        with collector_paused():
+            items = [item for document in _documents(Path(path).read_bytes()) for item in _items(document)]
+    except OSError as error:
+        raise EnclaveError.of(str(path), f"It cannot be read: {error.strerror}.", _HOW) from None
+    except (ValueError, RecursionError) as error:
+        raise EnclaveError.of(str(path), f"It is not a cluster snapshot: {error}.", _HOW) from None
+    snapshot = Snapshot(items)
+    if not snapshot.knows("Node") and "Node" not in snapshot.unreadable:
+        raise EnclaveError.of(str(path), "It holds no nodes.", _HOW)
+    return snapshot
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A large cluster is millions of objects with no cycles, and searching them takes most of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _documents(data: bytes) -> list[Any]:
+    from pydantic_core import from_json
+
+    # Windows PowerShell writes redirected output as UTF-16.
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16").encode()
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if data[:1000].lstrip().startswith(b"{"):
+        return [from_json(data)]
+    import yaml
+
+    try:
+        return list(yaml.load_all(data, yaml.CSafeLoader))
+    except yaml.YAMLError as error:
+        raise ValueError(" ".join(str(error).replace('in "<byte string>",', "at").split())) from None
+
+
+def _items(document: Any, kind: str = "") -> Iterator[Manifest]:
+    if document is None:
+        return
+    if isinstance(document, list):
+        for item in document:
+            yield from _items(item, kind)
+    elif not isinstance(document, dict):
+        raise ValueError("it holds plain text where Kubernetes objects should be")
+    elif "items" in document:
+        # The API's own lists leave the kind off their items.
+        yield from _items(document["items"], str(document.get("kind", "")).removesuffix("List"))
+    elif not isinstance(document.setdefault("kind", kind), str) or not document["kind"]:
+        raise ValueError("an object has no kind")
+    elif not isinstance(document.get("metadata"), dict) or "name" not in document["metadata"]:
+        raise ValueError(f"a {document['kind']} has no name")
+    else:
+        yield document
