@@ -39,14 +39,19 @@ def _isolated_test(tmp_path_factory, monkeypatch):
     isolate(monkeypatch, tmp_path_factory.mktemp("home"))
 
 
+@pytest.fixture(scope="session")
+def kubernetes_tools():
+    """The folder with kubectl and the sandbox's servers."""
+    try:
+        return binaries.install(*binaries.KUBERNETES)
+    except EnclaveError as error:
+        missing_tool(str(error))
+
+
 def sandboxes(patch):
     with ExitStack() as stack:
 
         def start(*arguments, **options):
-            try:
-                binaries.install(*binaries.KUBERNETES)
-            except EnclaveError as error:
-                missing_tool(str(error))
             box = stack.enter_context(Sandbox(*arguments, **options))
             patch.setenv("KUBECONFIG", str(box.kubeconfig))
             return box
@@ -55,13 +60,13 @@ def sandboxes(patch):
 
 
 @pytest.fixture
-def sandbox(monkeypatch):
+def sandbox(kubernetes_tools, monkeypatch):
     """`sandbox("2x4cpu/16Gi")` starts a Sandbox for this test, and points KUBECONFIG at it."""
     yield from sandboxes(monkeypatch)
 
 
 @pytest.fixture(scope="module")
-def module_sandbox():
+def module_sandbox(kubernetes_tools):
     """Like `sandbox`, for a module-scoped fixture: one start serves all the tests of a file."""
     with pytest.MonkeyPatch.context() as patch:
         yield from sandboxes(patch)

@@ -60,6 +60,7 @@ class Sandbox:
         self._plane = ControlPlane(
             controllers=_CONTROLLERS,
             api_server_flags=[*_API_SERVER_FLAGS, *api_server_flags],
+            controller_flags=["--pvclaimbinder-sync-period=5s"],  # How long a copied claim may stay unbound.
             scheduler=scheduler,
         )
 
@@ -107,7 +108,7 @@ class Sandbox:
             kubelets.remove(self.api, pod)
 
     def set_node_ready(self, name: str, ready: bool) -> None:
-        """Cut a node off, or bring it back. While it is cut off, its pods neither start nor finish deleting."""
+        """Cut a node off, or bring it back. Meanwhile its pods neither start nor finish deleting."""
         path = f"/api/v1/nodes/{name}"
         taints = self.api.call("GET", path)["spec"].get("taints", [])
         taints = [

@@ -8,7 +8,10 @@ from enclave_sdk.sandbox import copies
 from enclave_sdk.sandbox.api import APPLY, CONFLICT, MERGE, Object
 from enclave_sdk.sandbox.control_plane import ControlPlane
 
-_FIRST = {"CustomResourceDefinition", "Node", "StorageClass", "RuntimeClass", "DaemonSet", "ServiceAccount"}
+_FIRST = {
+    *("CustomResourceDefinition", "Node", "StorageClass", "PersistentVolume"),
+    *("RuntimeClass", "DaemonSet", "ServiceAccount"),
+}
 
 
 class Loader:

@@ -28,7 +28,7 @@ def nodes_from_spec(spec: str) -> list[dict[str, Any]]:
             )
             continue
         size = {"cpu": match["cpu"], "memory": match["memory"], "pods": "110", "ephemeral-storage": "500Gi"}
-        size.update(resource.split("=") for resource in match["more"].split("+")[1:])
+        size.update(re.findall(r"\+([^=]+)=([^+]+)", match["more"]))
         sizes += [size] * int(match["count"] or 1)
     EnclaveError.raise_any(problems)
     return [_node(f"node-{number}", size) for number, size in enumerate(sizes, start=1)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from enclave_sdk.model.quantities import parse_quantity
 from enclave_sdk.sandbox.api import CONFLICT, MERGE, NOT_FOUND, Api, Object
 
 DRIVER = "sandbox.enclave-sdk"
@@ -75,11 +76,7 @@ class Provisioner:
 
     def _grow(self, claim: Object) -> None:
         wanted = claim["spec"]["resources"]["requests"]["storage"]
-        if wanted == (present := claim["status"]["capacity"]["storage"]):
-            return
-        from kubernetes.utils.quantity import parse_quantity
-
-        if parse_quantity(wanted) > parse_quantity(present):
+        if parse_quantity(wanted) > parse_quantity(claim["status"]["capacity"]["storage"]):
             size = {"capacity": {"storage": wanted}}
             status = "/api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}/status"
             for path, patch in (
