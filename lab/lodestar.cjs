@@ -1,0 +1,19 @@
+#!/usr/bin/env node
+// The entry point of the lab's Lodestar image. The product writes flags for today's Lodestar, and
+// release 1.5.1 exits on one that it does not know. Each maps to its old name, or to null to drop it.
+const FLAGS = {
+  "--nat": null,
+};
+
+const [node, script, ...given] = process.argv;
+const passed = [];
+for (let index = 0; index < given.length; index++) {
+  const [flag] = given[index].split("=", 1);
+  if (FLAGS[flag] !== null) {
+    passed.push(given[index].replace(flag, () => FLAGS[flag] ?? flag));
+  } else if (flag === given[index] && !given[index + 1]?.startsWith("-")) {
+    index++; // Its value is the next argument.
+  }
+}
+process.argv = [node, script, ...passed];
+import("/usr/app/node_modules/@chainsafe/lodestar/lib/index.js");
