@@ -36,6 +36,7 @@ _KEPT: dict[str, dict[str, Any]] = {
         spec=_fields("taints unschedulable"), status=_fields("allocatable capacity", conditions=_CONDITIONS)
     ),
     "Pod": _fields(
+        metadata=_METADATA | _fields("uid"),
         spec=_POD_SPEC,
         status=_fields(
             "phase nominatedNodeName",
@@ -73,13 +74,8 @@ _KEPT: dict[str, dict[str, Any]] = {
         status=_fields("resources"),
     ),
     "NodeResourceTopology": _fields("zones attributes topologyPolicies"),
-    "BalloonsPolicy": _fields(
-        spec=_fields(
-            "balloonTypes preserve reservedResources availableResources reservedPoolNamespaces "
-            "showContainersInNrt pinCPU pinMemory",
-            agent=_fields("nodeResourceTopology"),
-        )
-    ),
+    # Whole, because a policy that is merged from it goes back to the cluster.
+    "BalloonsPolicy": _fields("spec"),
     "ConfigMap": _fields(data=_fields("status")),
 }
 

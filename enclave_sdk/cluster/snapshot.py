@@ -135,17 +135,27 @@ def take_snapshot(cluster: "Cluster", namespace: str) -> Snapshot:
 
 def read_snapshot(path: str | Path) -> Snapshot:
     """A file as `kubectl get -o json` or `-o yaml` prints it."""
-    try:
-        with collector_paused():
-            items = [item for document in _documents(Path(path).read_bytes()) for item in _items(document)]
-    except OSError as error:
-        raise EnclaveError.of(str(path), f"It cannot be read: {error.strerror}.", _HOW) from None
-    except (ValueError, RecursionError) as error:
-        raise EnclaveError.of(str(path), f"It is not a cluster snapshot: {error}.", _HOW) from None
-    snapshot = Snapshot(items)
+    snapshot = Snapshot(read_objects(path, "a cluster snapshot", _HOW))
     if not snapshot.knows("Node") and "Node" not in snapshot.unreadable:
         raise EnclaveError.of(str(path), "It holds no nodes.", _HOW)
     return snapshot
+
+
+def read_objects(path: str | Path, what: str, remedy: str) -> list[Manifest]:
+    with reading(path, what, remedy) as documents:
+        return [item for document in documents for item in _items(document)]
+
+
+@contextmanager
+def reading(path: str | Path, what: str, remedy: str) -> Iterator[list[Any]]:
+    """The documents of a JSON or YAML file. A ValueError within means that the file is not `what`."""
+    try:
+        with collector_paused():
+            yield _documents(Path(path).read_bytes())
+    except OSError as error:
+        raise EnclaveError.of(str(path), f"It cannot be read: {error.strerror}.", remedy) from None
+    except (ValueError, RecursionError) as error:
+        raise EnclaveError.of(str(path), f"It is not {what}: {error}.", remedy) from None
 
 
 @contextmanager

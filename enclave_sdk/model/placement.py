@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from enclave_sdk.model.balloons import Balloon
 from enclave_sdk.model.base import Many, Model
 from enclave_sdk.model.errors import Problem
 from enclave_sdk.model.names import LabelKey, LabelValue
+from enclave_sdk.model.numa import NumaLayout
 from enclave_sdk.model.quantities import Cpu, Size
 
 
@@ -42,3 +44,7 @@ class Placement(Model):
     """They take the place of what Cluster Autoscaler or Karpenter reports for the same nodes."""
     solver_seconds: float = Field(default=10, ge=0, allow_inf_nan=False)
     """How long to search for an exact fit when dealing pairs out finds none."""
+    numa: Many[NumaLayout] = ()
+    """The first that matches a node describes it."""
+    balloons: Many[Balloon] = ()
+    """What `enclave balloons policy` writes, and what the cluster's policy is checked against."""

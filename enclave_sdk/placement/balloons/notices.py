@@ -1,0 +1,52 @@
+"""The cluster's balloons policies, held against a plan."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from enclave_sdk.cluster.snapshot import Snapshot
+from enclave_sdk.model import EnclaveError
+from enclave_sdk.model.labels import Manifest
+from enclave_sdk.placement.balloons.check import check_policy
+from enclave_sdk.placement.balloons.generate import wanted_types
+from enclave_sdk.placement.balloons.policy import KIND, Policy, names_for
+from enclave_sdk.placement.numa.kubelets import Kubelets
+from enclave_sdk.placement.numa.notices import some
+from enclave_sdk.render import Rendering
+
+
+def by_name(policies: Iterable[Manifest]) -> dict[str, Manifest]:
+    """The plugin reads one namespace: kube-system, unless it was installed elsewhere."""
+    ranked = sorted(policies, key=lambda each: each["metadata"].get("namespace") == "kube-system")
+    return {each["metadata"]["name"]: each for each in ranked}
+
+
+def balloons_notices(rendering: Rendering, snapshot: Snapshot, nodes: Mapping[str, str | None]) -> list[str]:
+    """`nodes` gives each workload's planned node. Raises an EnclaveError if a balloon is badly declared."""
+    wanted = wanted_types(rendering)
+    policies = by_name(snapshot.of(KIND))
+    if not (wanted or policies):
+        return []
+    known = snapshot.named("Node")
+    governed: dict[str | None, dict[str, str]] = defaultdict(dict)
+    for workload, node in nodes.items():
+        if node:
+            names = names_for(known.get(node) or {"metadata": {"name": node}})
+            governed[next(filter(policies.__contains__, names), None)][workload] = node
+    notices = []
+    free = governed.pop(None, {})
+    asking = (each for each in rendering.workloads if any(one.name in wanted for one in each.instances))
+    if bare := [free[each.name] for each in asking if each.name in free]:
+        notices.append(
+            f"No {KIND} was found for {some(bare)}, so nothing there gets its balloon. "
+            "With the NRI balloons plugin installed, apply what `enclave balloons policy` prints."
+        )
+    kubelets = Kubelets(rendering, snapshot)
+    for name, placed in governed.items():
+        try:
+            notices += map(str, check_policy(Policy.of(policies[str(name)]), rendering, placed).findings)
+        except EnclaveError as error:
+            notices += (f"The plugin will reject {problem}" for problem in error.problems)
+        hosts = {node: kubelets.host(node) for node in dict.fromkeys(placed.values())}
+        if both := [node for node, host in hosts.items() if host and host.layout.static_cpus]:
+            notices.append(f"On {some(both)}, both balloons and the kubelet's static CPU manager pin CPUs.")
+    return notices
