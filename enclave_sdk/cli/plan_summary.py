@@ -86,6 +86,11 @@ def _numbers(numbers: list[str]) -> str:
     return f"{{{','.join(numbers[:10])}{f', {len(numbers) - 10:,} more' if len(numbers) > 10 else ''}}}"
 
 
+def source_of(sized: Sized) -> str:
+    """Empty if the user gave every figure, so that the profile played no part."""
+    return "" if {"given", "dedicated cores"}.issuperset(sized.reasons.values()) else sized.source
+
+
 def fullness(load: NodeLoad) -> float:
     shares = (Share.of(load, resource) for resource in ("cpu", "memory"))
     return max(share.fraction(share.others + share.ours) for share in shares)

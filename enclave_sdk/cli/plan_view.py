@@ -17,6 +17,7 @@ from enclave_sdk.cli.plan_summary import (
     further_resources,
     natural,
     rounded,
+    source_of,
 )
 from enclave_sdk.model import Problem
 from enclave_sdk.placement import NodeLoad, Plan
@@ -75,8 +76,7 @@ class _View:
                 limit = f", limit {sized.limits[resource]}" if resource in sized.limits else ""
                 text = f"{request}{limit}: {sized.reasons.get(resource, 'given')}"
                 yield from wrapped(text, self._width, f"  {resource:<6} ")
-            if any(reason not in ("given", "dedicated cores") for reason in sized.reasons.values()):
-                yield from wrapped(sized.source, self._width, "  source ", "dim")
+            yield from wrapped(source_of(sized), self._width, "  source ", "dim")
 
     def nodes(self) -> Iterator[Text]:
         if not self._plan.loads:
