@@ -1,0 +1,55 @@
+from enclave_sdk.ethereum.clients import profiles
+from enclave_sdk.ethereum.clients.definition import ConsensusClient, ValidatorClient
+
+_IMAGE, _MINIMAL = "sigp/lighthouse:v8.1.3", "ethpandaops/lighthouse:unstable"
+
+CONSENSUS = ConsensusClient(
+    name="lighthouse",
+    image=_IMAGE,
+    minimal_image=_MINIMAL,
+    command="lighthouse beacon_node",
+    flags="""
+        --network={public} --testnet-dir={genesis} --datadir={data} --debug-level={log_level}
+        --http --http-address=0.0.0.0 --http-port=4000
+        --metrics --metrics-address=0.0.0.0 --metrics-port=5054
+        --listen-address=0.0.0.0 --checkpoint-sync-url={checkpoint} --builder={builder}
+    """,
+    when={
+        "genesis": """
+            --enr-address={ip} --enr-tcp-port=9000 --enr-udp-port=9000 --enr-quic-port=9001
+            --disable-enr-auto-update --enable-private-discovery --disable-packet-filter --disable-upnp
+        """,
+        "engine": "--execution-endpoint={engine} --execution-jwt={jwt} --suggested-fee-recipient={fee_recipient}",
+        "!checkpoint": "--allow-insecure-genesis-sync",
+        "supernode": "--supernode",
+        "!peer_scoring": "--disable-peer-scoring",
+    },
+    bootnodes="--boot-nodes",
+    ports={"http": 4000, "metrics": 5054},
+    profile=profiles.beacon("lighthouse", "250m", "768Mi"),
+)
+
+VALIDATOR = ValidatorClient(
+    name="lighthouse",
+    image=_IMAGE,
+    minimal_image=_MINIMAL,
+    command="lighthouse validator_client",
+    flags="""
+        --testnet-dir={genesis} --debug-level={log_level} --beacon-nodes={beacons}
+        --validators-dir={data} --secrets-dir={keys}/secrets --init-slashing-protection
+        --suggested-fee-recipient={fee_recipient} --gas-limit={gas_limit} --graffiti={name}
+        --metrics --metrics-address=0.0.0.0 --metrics-port=8080
+    """,
+    when={
+        "builder": "--builder-proposals",
+        "keymanager": """
+            --http --http-address=0.0.0.0 --http-port=5056 --unencrypted-http-transport
+            --http-token-path={keymanager}
+        """,
+    },
+    ports={"metrics": 8080},
+    key_layout="raw",
+    # It keeps its slashing database in the folder that it searches for keys.
+    keys_path="/data/keys",
+    profile=profiles.signing("lighthouse validator", "50m", "192Mi"),
+)

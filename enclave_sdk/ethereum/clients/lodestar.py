@@ -1,0 +1,54 @@
+from enclave_sdk.ethereum.clients import profiles
+from enclave_sdk.ethereum.clients.definition import ConsensusClient, ValidatorClient
+
+_IMAGE = "chainsafe/lodestar:v1.43.0"
+_PROGRAM = "node /usr/app/packages/cli/bin/lodestar"
+
+CONSENSUS = ConsensusClient(
+    name="lodestar",
+    image=_IMAGE,
+    command=f"{_PROGRAM} beacon",
+    flags="""
+        --network={public} --paramsFile={genesis}/config.yaml --genesisStateFile={genesis}/genesis.ssz
+        --dataDir={data} --logLevel={log_level} --persistNetworkIdentity
+        --rest --rest.address=0.0.0.0 --rest.port=4000 --rest.namespace=*
+        --metrics --metrics.address=0.0.0.0 --metrics.port=8008 --checkpointSyncUrl={checkpoint}
+    """,
+    when={
+        "genesis": "--enr.ip={ip} --enr.tcp=9000 --enr.udp=9000 --nat --network.connectToDiscv5Bootnodes",
+        "engine": "--execution.urls={engine} --jwtSecret={jwt} --suggestedFeeRecipient={fee_recipient}",
+        "genesis first": "--sync.isSingleNode --network.allowPublishToZeroPeers",
+        "supernode": "--supernode",
+        "builder": "--builder --builder.url={builder}",
+        "!peer_scoring": "--disablePeerScoring",
+    },
+    env={"LODESTAR_PRESET": "{preset}"},
+    bootnodes="--bootnodes",
+    ports={"http": 4000, "metrics": 8008},
+    profile=profiles.beacon("lodestar", "300m", "1280Mi"),
+)
+
+VALIDATOR = ValidatorClient(
+    name="lodestar",
+    image=_IMAGE,
+    command=f"{_PROGRAM} validator",
+    flags="""
+        --paramsFile={genesis}/config.yaml --dataDir={data} --logLevel={log_level} --beaconNodes={beacons}
+        --keystoresDir={keys}/keys --secretsDir={keys}/secrets
+        --suggestedFeeRecipient={fee_recipient} --defaultGasLimit={gas_limit} --graffiti={name}
+        --metrics --metrics.address=0.0.0.0 --metrics.port=8080
+    """,
+    when={
+        "keys": "--disableKeystoresThreadPool --force",
+        "signer": "--externalSigner.url={signer} --externalSigner.fetch",
+        "builder": "--builder",
+        "keymanager": """
+            --keymanager --keymanager.address=0.0.0.0 --keymanager.port=5056
+            --keymanager.tokenFile={keymanager}
+        """,
+    },
+    env={"LODESTAR_PRESET": "{preset}"},
+    ports={"metrics": 8080},
+    key_layout="raw",
+    profile=profiles.signing("lodestar validator", "75m", "384Mi"),
+)

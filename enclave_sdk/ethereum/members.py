@@ -1,0 +1,228 @@
+"""One node of a devnet as a pair of ordinary services."""
+
+import hmac
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from enclave_sdk.ethereum import peering
+from enclave_sdk.ethereum.clients.definition import Client, Facts, KeyHolder, LogLevel, Peer, fill
+from enclave_sdk.ethereum.keys import Layout, keystore_files, prepare
+from enclave_sdk.ethereum.participant import Process
+from enclave_sdk.ethereum.tool import Attachment, Chain, Endpoint, Node
+from enclave_sdk.ethereum.workload import workload
+from enclave_sdk.model import POD_IP, Folder, GeneratedSecret, Pair, Patch, Probe, Scratch, Service, Step
+from enclave_sdk.model.settings import PodSettings
+
+ROLE_LABEL, CLIENT_LABEL = "ethereum/role", "ethereum/client"
+FEE_RECIPIENT = "0x8943545177806ED17B9F23F0a21ee5948eCaa776"
+KEYMANAGER_PORT = 5056
+_DATA, _GENESIS, _JWT, _TOKEN = "/data", "/network-configs", "/jwt/jwtsecret", "/keymanager/token"
+_PREFIXES = {"execution": "el", "beacon": "cl", "validator": "vc", "signer": "signer"}
+_STOPPED = Patch(kind="StatefulSet", merge={"spec": {"replicas": 0}})
+# Not /health: with no peer it fails, and a node that is not ready cannot be found by its first one.
+_BEACON_READY = Probe.http("http", "/eth/v1/node/identity")
+# Images are pulled container by container. Pulling after the search would leave its answer to go stale.
+_PULL = Step(name="pull", command=("sh", "-c", ":"))
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Builds the services of each node, from what all nodes share."""
+
+    chain: Chain
+    seed: bytes
+    log_level: LogLevel
+    peer_scoring: bool
+    peers: Mapping[int, int]
+    """How many peers each pair is sized for, by its number."""
+
+    def pair(self, node: Node, attachments: Sequence[Attachment]) -> Pair | Service:
+        """A lone beacon node is a plain service."""
+        participant = node.participant
+        members = [*self._clients(node, attachments), *(m for each in attachments for m in each.members)]
+        settings = _settings(participant)
+        if participant.stopped:
+            settings["patches"] = (*participant.patches, _STOPPED)
+        if len(members) == 1:
+            return members[0].replace(**_within(settings, members[0]), spread=participant.spread)
+        return Pair(
+            name=f"pair-{node.number}",
+            members=members,
+            together=participant.together,
+            spread=participant.spread,
+            gang=participant.gang,
+            **settings,
+        )
+
+    def _clients(self, node: Node, attachments: Sequence[Attachment]) -> list[Service]:
+        participant, facts = node.participant, self._node_facts(node, attachments)
+        holder = node.signer or node.vc or node.cl
+        return [
+            self._service(node, endpoint, process, facts, added, endpoint is holder and bool(node.keys))
+            for endpoint, process, added in (
+                (node.el, participant.execution, [arg for each in attachments for arg in each.el_args]),
+                (node.cl, participant.consensus, [arg for each in attachments for arg in each.cl_args]),
+                (node.vc, participant.validator, [arg for each in attachments for arg in each.vc_args]),
+                (node.signer, participant.remote_signer, []),
+            )
+            if endpoint and process
+        ]
+
+    @cached_property
+    def _chain_facts(self) -> dict[str, object]:
+        network = self.chain.network
+        return {
+            "data": _DATA,
+            "ip": POD_IP,
+            "genesis": not network.is_public and _GENESIS,
+            "public": network.is_public and network.name,
+            "node_key": not network.is_public and peering.NODE_KEY,
+            "chain_id": network.chain_id,
+            "preset": network.preset,
+            "minimal": network.preset == "minimal",
+            "seconds_per_slot": network.seconds_per_slot,
+            "gas_limit": network.gas_limit,
+            "fee_recipient": FEE_RECIPIENT,
+            "peer_scoring": self.peer_scoring,
+        }
+
+    def _node_facts(self, node: Node, attachments: Sequence[Attachment]) -> dict[str, object]:
+        def rewired(url: str) -> str | None:
+            return next((given for each in reversed(attachments) if (given := getattr(each, url))), None)
+
+        participant, own = node.participant, rewired("beacon_url") or node.cl.url("http")
+        chosen = participant.validator.beacon_nodes if node.vc and participant.validator else ()
+        others = (self.chain.nodes[place] for place in chosen)
+        beacons = [own if other is node else other.cl.url("http") for other in others] or [own]
+        facts = self._chain_facts | {
+            "name": node.name,
+            "jwt": node.el and _JWT,
+            "archive": participant.execution and participant.execution.archive,
+            "engine": node.el and (rewired("engine_url") or node.el.url("engine-rpc")),
+            "checkpoint": participant.checkpoint_sync is not False and self.chain.network.checkpoint_sync_url,
+            "supernode": participant.supernode,
+            "first": node.number == 1,
+            "builder": rewired("builder_url"),
+            "beacon": beacons[0],
+            "beacons": ",".join(beacons),
+            "signer": node.signer and node.signer.url("http"),
+        }
+        return {name: value for name, value in facts.items() if value}
+
+    def _service(
+        self,
+        node: Node,
+        endpoint: Endpoint,
+        process: Process,
+        shared: Facts,
+        added: list[str],
+        holds_keys: bool,
+    ) -> Service:
+        chain, client = self.chain, endpoint.client
+        level = process.log_level or self.log_level
+        facts = {**shared, "log_level": client.log_levels.get(level, level)}
+        ports = dict(client.ports)
+        files: dict[str, Any] = {_GENESIS: chain.genesis} if chain.genesis else {}
+        if node.el and isinstance(client, Peer):
+            files[_JWT] = chain.jwt
+        if holds_keys:
+            assert isinstance(client, KeyHolder) and client.key_layout
+            facts["keys"], files[client.keys_path] = client.keys_path, self._keys(node, client.key_layout)
+        if node.participant.keymanager and node.keys and endpoint is (node.vc or node.cl):
+            facts["keymanager"], files[_TOKEN] = _TOKEN, GeneratedSecret("keymanager")
+            ports["http-validator"] = KEYMANAGER_PORT
+        # Named without the partner, so that swapping that one keeps this one's data.
+        store = f"{_PREFIXES[client.role]}-{node.number}-{client.name}"
+        volumes = {_DATA: chain.storage(store, process.volume or client.volume)}
+        command, args = client.command.split(), _overridden(client.arguments(facts), [*added, *process.args])
+        setup = [fill(word, facts) for word in (client.setup or "").split()]
+        init = [Step(name="setup", command=setup)] if setup and all(setup) else []
+        more: dict[str, Any] = {}
+        if isinstance(client, Peer) and chain.genesis:
+            given, args = _take(client.bootnodes, args)
+            command = [*peering.launcher(client, given), *command]
+            init = [*(init or [_PULL]), peering.find_peers(client, node.number, chain.tag)]
+            volumes[peering.FOLDER] = Scratch()
+            if "answers_at" in Service.model_fields:
+                more["answers_at"] = peering.pool(client, chain.tag)
+            if not chain.persistent and client.role == "beacon":
+                more["replicates"] = "chain"
+        if node.signer and endpoint is node.vc and not node.participant.gang:
+            more["after"] = [node.signer.service]
+        env = {name: value for name, text in client.env.items() if (value := fill(text, facts))}
+        labels = {**process.labels, ROLE_LABEL: client.role, CLIENT_LABEL: client.name}
+        return Service(
+            name=endpoint.service,
+            image=process.image or _image(client, facts),
+            command=command,
+            args=args,
+            env=env | dict(process.env),
+            ports=ports,
+            files=files | dict(process.files),
+            volumes=volumes,
+            size=client.profile,
+            workload=workload(client, node, chain, self.peers[node.number], holds_keys),
+            resources=process.resources,
+            ready=_BEACON_READY if client.role == "beacon" else False if client.role == "validator" else None,
+            init=init,
+            user=client.user,
+            **_settings(process) | {"labels": labels} | more,
+        )
+
+    def _keys(self, node: Node, layout: Layout) -> Folder:
+        mnemonic, keys, seed, total = self.chain.network.mnemonic, node.keys, self.seed, self.chain.validators
+
+        def make() -> dict[str, bytes]:
+            prepare(mnemonic, range(total))
+            return keystore_files(
+                mnemonic, keys, layout, hmac.digest(seed, b"keys %d" % keys.start, "sha256")
+            )
+
+        fingerprint = hmac.digest(seed, f"{mnemonic} {keys} {layout}".encode(), "sha256").hex()
+        return Folder(name=f"keys-{node.number}", make=make, fingerprint=fingerprint, secret=True)
+
+
+def _image(client: Client, facts: Facts) -> str:
+    return client.minimal_image if "minimal" in facts and client.minimal_image else client.image
+
+
+def _overridden(ours: list[str], theirs: Sequence[Any]) -> list[Any]:
+    """Many clients refuse a flag that is given twice."""
+    if not theirs:
+        return ours
+    stated = {arg.partition("=")[0] for arg in theirs if isinstance(arg, str)}
+    return [*(flag for flag in ours if flag.partition("=")[0] not in stated), *theirs]
+
+
+def _take(flag: str, args: list[Any]) -> tuple[list[str], list[Any]]:
+    """The values given for `flag`, and the other arguments."""
+    values, others, words = [], [], iter(args)
+    for word in words:
+        if word == flag:
+            values.append(str(next(words, "")))
+        elif isinstance(word, str) and word.startswith(f"{flag}="):
+            values.append(word.partition("=")[2])
+        else:
+            others.append(word)
+    return values, others
+
+
+def _settings(holder: PodSettings) -> dict[str, Any]:
+    return {name: getattr(holder, name) for name in holder.model_fields_set & _POD_SETTINGS}
+
+
+_POD_SETTINGS = set(PodSettings.model_fields)
+
+
+def _within(outer: dict[str, Any], service: Service) -> dict[str, Any]:
+    """The settings that a service would get from a pair with `outer`."""
+    merged = {}
+    for name, value in outer.items():
+        own = getattr(service, name)
+        if isinstance(value, Mapping):
+            merged[name] = {**value, **own}
+        else:
+            merged[name] = (*value, *own) if isinstance(value, tuple) else own or value
+    return merged

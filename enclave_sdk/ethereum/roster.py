@@ -1,0 +1,63 @@
+"""Which running pair each listed participant is, so that an edit leaves the others as they are."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+
+class Wish(NamedTuple):
+    """One pair, as the devnet lists it now."""
+
+    clients: str
+    fingerprint: str
+    """Of all its settings."""
+    number: int | None = None
+
+
+class Seat(NamedTuple):
+    """One pair, as it is remembered."""
+
+    number: int
+    keys: range
+    clients: str
+    fingerprint: str
+
+
+def match(wishes: Sequence[Wish], seats: Sequence[Seat]) -> list[Seat | None]:
+    """The seat of each wish, or None for a newcomer. Surer signs are tried first."""
+    found: dict[int, int] = {}
+    free = dict.fromkeys(range(len(seats)))
+
+    def pair_up(places: Sequence[int], sign: Callable[[int, Wish | Seat], object]) -> None:
+        waiting: dict[object, deque[int]] = defaultdict(deque)
+        for old in free:
+            waiting[sign(old, seats[old])].append(old)
+        for new in places:
+            if new not in found and (alike := waiting.get(sign(new, wishes[new]))):
+                found[new] = alike.popleft()
+                del free[found[new]]
+
+    pair_up([new for new, wish in enumerate(wishes) if wish.number], lambda _, each: each.number)
+    unnumbered = [new for new, wish in enumerate(wishes) if not wish.number]
+    pair_up(unnumbered, lambda place, each: (place, each.fingerprint))
+    pair_up(unnumbered, lambda _, each: each.fingerprint)
+    pair_up(unnumbered, lambda place, each: (place, each.clients))
+    pair_up(unnumbered, lambda _, each: each.clients)
+    # Other clients in the place of a pair that is gone are a swap.
+    for new in unnumbered:
+        old = found.get(new - 1, len(seats)) + 1 if new else 0
+        if new not in found and old in free:
+            found[new] = old
+            del free[old]
+    _keep_order(found, unnumbered, wishes)
+    return [seats[found[new]] if new in found else None for new in range(len(wishes))]
+
+
+def _keep_order(found: dict[int, int], places: Sequence[int], wishes: Sequence[Wish]) -> None:
+    """Pairs that are alike take their seats in the old order, with newcomers last."""
+    alike: dict[str, list[int]] = defaultdict(list)
+    for new in places:
+        alike[wishes[new].fingerprint].append(new)
+    for group in alike.values():
+        taken = sorted(found.pop(new) for new in group if new in found)
+        found.update(zip(group, taken, strict=False))
