@@ -7,9 +7,15 @@ if TYPE_CHECKING:
     from enclave_sdk.model import *  # noqa: F403
     from enclave_sdk.stack.api import *  # noqa: F403
     from enclave_sdk.stack.component import EnclaveComponent as EnclaveComponent
+    from enclave_sdk.stack.program import deploy as deploy
 else:
     # Loaded on first use, so that no command pays for what it does not need.
-    _SOURCES = ("enclave_sdk.model", "enclave_sdk.stack.api", "enclave_sdk.stack.component")
+    _SOURCES = (
+        "enclave_sdk.model",
+        "enclave_sdk.stack.program",
+        "enclave_sdk.stack.api",
+        "enclave_sdk.stack.component",
+    )
 
     def __getattr__(name: str) -> object:
         modules = map(import_module, _SOURCES)

@@ -1,6 +1,7 @@
 """Which cluster is meant, and the credentials for it, chosen as kubectl chooses them."""
 
 import io
+import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,10 @@ from typing import Any
 from enclave_sdk.model.base import suggest
 from enclave_sdk.model.errors import EnclaveError
 
-_OFFLINE = "Set KUBECONFIG, or try it without a cluster: `enclave rehearse FILE`, `enclave plan FILE --cluster 2x8cpu/32Gi`."
+_OFFLINE = "Set KUBECONFIG. With no cluster, try `enclave plan FILE --cluster 2x8cpu/32Gi`."
+
+
+Kubeconfig = str | Path | dict[str, Any] | None
 
 
 class Unreachable(EnclaveError):
@@ -28,14 +32,22 @@ class Access:
     contexts: tuple[str, ...] = ()
 
 
-def load_access(kubeconfig: str | Path | None, context: str | None) -> Access:
-    """`kubeconfig` is a path or a kubeconfig's text. Without one, KUBECONFIG and then ~/.kube/config count."""
+def is_kubeconfig_text(kubeconfig: str) -> bool:
+    return "\n" in kubeconfig or kubeconfig.lstrip().startswith("{")
+
+
+def load_access(kubeconfig: Kubeconfig, context: str | None) -> Access:
+    """`kubeconfig` is a path, text or a mapping. The default is KUBECONFIG, then ~/.kube/config."""
     from kubernetes import client, config
 
     configuration = client.Configuration()
     configuration.connection_pool_maxsize = 32
-    is_text = isinstance(kubeconfig, str) and ("\n" in kubeconfig or kubeconfig.lstrip().startswith("{"))
-    named = str(kubeconfig or os.environ.get("KUBECONFIG", ""))
+    named = (
+        json.dumps(kubeconfig)
+        if isinstance(kubeconfig, dict)
+        else str(kubeconfig or os.environ.get("KUBECONFIG", ""))
+    )
+    is_text = is_kubeconfig_text(named)
     paths = [] if is_text else _existing(named or "~/.kube/config")
     if not (is_text or paths or named) and "KUBERNETES_SERVICE_HOST" in os.environ:
         config.load_incluster_config(configuration)

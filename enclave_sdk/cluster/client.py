@@ -6,11 +6,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import urlencode
 
-from enclave_sdk.cluster.access import Access, Unreachable, load_access
+from enclave_sdk.cluster.access import Access, Kubeconfig, Unreachable, load_access
 from enclave_sdk.cluster.kinds import Kind
 from enclave_sdk.model.errors import EnclaveError
 from enclave_sdk.model.labels import Manifest
@@ -58,7 +57,7 @@ class Cluster:
         self.api_client = ApiClient(access.configuration)
 
     @classmethod
-    def connect(cls, kubeconfig: str | Path | None = None, context: str | None = None) -> Self:
+    def connect(cls, kubeconfig: Kubeconfig = None, context: str | None = None) -> Self:
         return cls(load_access(kubeconfig, context))
 
     def __str__(self) -> str:

@@ -108,7 +108,7 @@ def _rejected(reason: str, message: str) -> Diagnosis:
 def _container_trouble(pod: Manifest, container: Manifest) -> Diagnosis | None:
     name, state = container["name"], container.get("state", {})
     reason, message = (state.get("waiting", {}).get(key, "") for key in ("reason", "message"))
-    spec = next(
+    spec: Manifest = next(
         (
             c
             for c in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])

@@ -16,11 +16,12 @@ from enclave_sdk.model.labels import Manifest, annotation
 LEASE_SECONDS = 60
 
 
-def is_running(pid: int) -> bool:
+def is_running(pid: int, program: str = "") -> bool:
     import psutil
 
     try:
-        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE and process.name().startswith(program)
     except psutil.NoSuchProcess:
         return False
 

@@ -50,7 +50,7 @@ class Identity:
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
     def seal(self, manifest: Manifest) -> Manifest:
-        """A copy that carries digests, by which a later run sees if the live object and its pod are current."""
+        """A copy that carries digests, which tell a later run if the live object and its pod are current."""
         if manifest["kind"] in ("StatefulSet", "Job"):
             template = manifest["spec"]["template"]
             template = annotated(template, {labels.REVISION: self.digest(template)})

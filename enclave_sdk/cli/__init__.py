@@ -1,0 +1,50 @@
+"""The `enclave` command. Each command's module is imported only when that command runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Group, Parameter
+
+app = App(
+    name="enclave",
+    help="Plan, deploy and keep alive multi-service enclaves on Kubernetes.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_int_as_exit_code_else_zero",
+)
+
+_COMMANDS = {
+    "Deploy": {
+        "plan": ("deploying:plan", "Say whether and where it fits, and what would change."),
+        "up": ("deploying:up", "Deploy or update an enclave, and wait until it is ready."),
+        "down": ("deploying:down", "Remove an enclave and its volumes."),
+        "render": ("deploying:render", "Print the Kubernetes objects, Secrets included."),
+    },
+    "Try": {
+        "rehearse": ("rehearsing:rehearse", "Deploy onto a throwaway control plane with simulated nodes."),
+        "sandbox": ("rehearsing:sandbox", "Run such a control plane until Ctrl-C."),
+    },
+}
+for title, commands in _COMMANDS.items():
+    group = Group.create_ordered(title)
+    for name, (target, summary) in commands.items():
+        app.command(f"{__name__}.{target}", name=name, help=summary, group=group)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return int(app(arguments))
+    except KeyboardInterrupt:
+        print("Interrupted. Running the command again carries on from here.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        from enclave_sdk.model import EnclaveError
+
+        if not isinstance(error, EnclaveError):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        return 1

@@ -1,0 +1,153 @@
+"""The local Pulumi state of one enclave. It is a cache: the cluster can rebuild it at any time."""
+
+import json
+import secrets
+import shutil
+import socket
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+
+from enclave_sdk.cluster.client import Cluster, wait_until
+from enclave_sdk.cluster.inventory import Key, key_of
+from enclave_sdk.cluster.lease import is_running
+from enclave_sdk.model import EnclaveError
+from enclave_sdk.model.labels import DIGEST, Manifest, annotation
+from enclave_sdk.stack.proposal import Proposal
+
+FORMAT = 1
+PROJECT = "enclave"
+STACK = "local"
+
+
+def _root() -> Path:
+    return platformdirs.user_state_path("enclave-sdk") / "stacks"
+
+
+@dataclass(frozen=True)
+class LocalState:
+    """Kept by the enclave's unique id, so that it can never be used on another cluster."""
+
+    folder: Path
+
+    @classmethod
+    def of(cls, name: str, id: str) -> Self:
+        return cls(_root() / f"{name}.{id}")
+
+    @classmethod
+    def named(cls, name: str) -> list[Self]:
+        return [cls(path.parent) for path in sorted(_root().glob(f"{name}.*/enclave.json"))]
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """Where the enclave runs, and the state's passphrase. Empty if there is no usable state."""
+        about = _read(self.folder / "enclave.json")
+        if about.get("format", FORMAT) > FORMAT:
+            raise EnclaveError.of(
+                str(self.folder), "A later release wrote this state.", "Upgrade enclave-sdk."
+            )
+        return about
+
+    @cached_property
+    def checkpoint(self) -> dict[str, Any]:
+        """Read directly, which takes a tenth of the time of `pulumi stack export`."""
+        return _read(self.folder / ".pulumi" / "stacks" / PROJECT / f"{STACK}.json") if self.about else {}
+
+    @property
+    def resources(self) -> list[dict[str, Any]]:
+        return self.checkpoint.get("checkpoint", {}).get("latest", {}).get("resources") or []
+
+    @cached_property
+    def entries(self) -> dict[Key, dict[str, Any]]:
+        """The Kubernetes objects that Pulumi knows of."""
+        known = (each for each in self.resources if each["type"].startswith("kubernetes:"))
+        return {(each["inputs"]["kind"], each["inputs"]["metadata"]["name"]): each for each in known}
+
+    def has(self, manifest: Manifest) -> bool:
+        """Whether Pulumi believes that it has applied exactly this."""
+        entry = self.entries.get(key_of(manifest))
+        if entry is None or entry.get("initErrors"):
+            return False
+        return annotation(entry["inputs"], DIGEST) == annotation(manifest, DIGEST)
+
+    def untrue(self, proposal: Proposal) -> set[Key]:
+        """The wanted objects that Pulumi is wrong about: deleted, edited, or changed by a killed run."""
+        disturbed = {*proposal.changes.repair, *proposal.changes.replace}
+        return {
+            key
+            for key in self.entries.keys() & proposal.objects.keys()
+            if key in disturbed or key not in proposal.live or not self.has(proposal.live[key])
+        }
+
+    def is_current(self, proposal: Proposal) -> bool:
+        """Whether the cluster, the record and this state all agree with the proposal already."""
+        known = [*filter(None, [proposal.namespace]), proposal.record.handle(), *proposal.objects.values()]
+        return (
+            not proposal.changes
+            and proposal.site.record is not None
+            and proposal.site.record.secret() == proposal.record.secret()
+            and len(known) == len(self.entries)
+            and all(map(self.has, known))
+        )
+
+    def reaches(self, cluster: Cluster) -> bool:
+        """Whether the provider in this state was given the same kubeconfig and context as `cluster`."""
+        providers = [
+            each["inputs"] for each in self.resources if each["type"].startswith("pulumi:providers:")
+        ]
+        return [(each.get("kubeconfig", ""), each.get("context")) for each in providers] == [
+            (cluster.access.kubeconfig, cluster.access.context)
+        ]
+
+    def without(self, keys: Collection[Key]) -> dict[str, Any]:
+        """The deployment, less some objects."""
+        dropped = {self.entries[key]["urn"] for key in keys}
+        kept = [each for each in self.resources if each["urn"] not in dropped]
+        return {**self.checkpoint["checkpoint"]["latest"], "resources": kept, "pending_operations": []}
+
+    def started(self, cluster: Cluster, namespace: str) -> Self:
+        """An empty state in this one's place."""
+        self.delete()
+        _root().mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700)
+        about = {"format": FORMAT, "passphrase": secrets.token_hex(32), "namespace": namespace}
+        about |= {"server": cluster.server, "context": cluster.access.context}
+        path = self.folder / "enclave.json"
+        path.touch(mode=0o600)
+        path.write_text(json.dumps(about))
+        return type(self)(self.folder)
+
+    def await_engine(self) -> None:
+        """An engine can outlive a killed run for a moment, and always leaves its lock behind."""
+        for path in self.folder.glob(".pulumi/locks/**/*.json"):
+            lock = _read(path)
+            if lock.get("hostname") == socket.gethostname():
+                self._await_exit(lock["pid"])
+            path.unlink(missing_ok=True)
+
+    def _await_exit(self, pid: int) -> None:
+        busy = EnclaveError.of(
+            str(self.folder), f"Pulumi is still using it, as process {pid}.", "Let it finish."
+        )
+        wait_until(lambda: not is_running(pid, "pulumi"), 60, lambda: busy)
+
+    def tidy(self) -> None:
+        """Drop Pulumi's copies of earlier states, which hold old secrets and grow with every run."""
+        for name in ("history", "backups"):
+            shutil.rmtree(self.folder / ".pulumi" / name, ignore_errors=True)
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """A file that is missing, or was cut short by a kill, counts as empty."""
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return content
