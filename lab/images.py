@@ -26,6 +26,7 @@ PAUSE = "lab.invalid/busybox:1"
 # The newest Lodestar that installs from npm alone. The date pins everything that it depends on.
 _LODESTAR, _LODESTAR_DATE = "@chainsafe/lodestar@1.5.1", "2023-03-25"
 _NODE = "nodejs=18"  # The last for which its BLS library ships a binary.
+_NATIVE = ("bcrypto", "snappy", "bigint-buffer")  # Lodestar's modules that ship only as source.
 _WGET = Path(__file__).with_name("wget.sh")
 _LODESTAR_ENTRY = Path(__file__).with_name("lodestar.cjs")
 
@@ -38,12 +39,13 @@ class Image(NamedTuple):
 
 def product_names() -> dict[str, set[str]]:
     """The images that the product asks for by default."""
+    from enclave_sdk.ethereum import clients
     from enclave_sdk.model.service import BUSYBOX
 
     return {
         "busybox": {BUSYBOX},
-        "geth": {"ethereum/client-go:v1.17.10"},
-        "lodestar": {"chainsafe/lodestar:latest"},
+        "geth": {clients.EXECUTION["geth"].image},
+        "lodestar": {clients.CONSENSUS["lodestar"].image},
     }
 
 
@@ -51,7 +53,7 @@ def build() -> list[Image]:
     """Build the layers that are not cached yet."""
     base = _layer("busybox", _WGET.read_text(), _busybox)
     geth = _layer("geth", go.fingerprint("geth"), _geth)
-    lodestar = _layer("lodestar", f"{_LODESTAR} {_LODESTAR_DATE} {_NODE}", _lodestar)
+    lodestar = _layer("lodestar", f"{_LODESTAR} {_LODESTAR_DATE} {_NODE} {_NATIVE}", _lodestar)
     entry = _layer("lodestar-entry", _LODESTAR_ENTRY.read_text(), _lodestar_entry)
     node = {"Entrypoint": ["node", "./packages/cli/bin/lodestar"], "WorkingDir": "/usr/app"}
     return [
@@ -157,9 +159,8 @@ def _lodestar(root: Path) -> None:
         f"--before={_LODESTAR_DATE}",
     ]
     host.run(*npm, "install", app, *options, _LODESTAR)
-    # These two ship no binary for any Node. Their sources and Node's headers are all that they need.
     host.say("compiling Lodestar's native modules")
-    host.run(*npm, "rebuild", app, "--build-from-source", f"--nodedir={programs.parent}", "bcrypto", "snappy")
+    host.run(*npm, "rebuild", app, "--build-from-source", f"--nodedir={programs.parent}", *_NATIVE)
 
 
 def _lodestar_entry(root: Path) -> None:

@@ -3,6 +3,10 @@
 // release 1.5.1 exits on one that it does not know. Each maps to its old name, or to null to drop it.
 const FLAGS = {
   "--nat": null,
+  "--jwtSecret": "--jwt-secret",
+  "--persistNetworkIdentity": null,
+  "--disableKeystoresThreadPool": null,
+  "--sync.slotImportTolerance": null,
 };
 
 const [node, script, ...given] = process.argv;
