@@ -37,7 +37,7 @@ class Where:
 
     def connect(self, enclave: str | None = None, handed: Handed | None = None) -> Cluster:
         """A flag wins over what the program gave to `deploy`."""
-        kubeconfig = self.kubeconfig or (handed and handed.kubeconfig)
+        kubeconfig = self.kubeconfig or (handed.kubeconfig if handed else None)
         context = self.context or (handed.context if handed else None)
         if kubeconfig or context or not enclave:
             return Cluster.connect(kubeconfig, context)

@@ -115,6 +115,8 @@ class Service(PodSettings):
     args: Many[Text] = ()
     env: Mapping[EnvName, Text] = Field(default_factory=dict)
     ports: Mapping[PortName, Annotated[Port | int, checked(_port)]] = Field(default_factory=dict)
+    answers_at: Mapping[PortName, PortName] = Field(default_factory=dict)
+    """Host names that it shares, each with the port behind it. Port 80 of one reaches any ready sharer."""
     files: Mapping[MountPath, Content] = Field(default_factory=dict, repr=False)
     volumes: Mapping[MountPath, Storage] = Field(default_factory=dict)
     size: Sizing = "small"
@@ -177,6 +179,9 @@ class Service(PodSettings):
         for field, probe in (("ready", self.ready), ("alive", self.alive), ("started", self.started)):
             if probe and probe.port and probe.port not in tcp:
                 yield Problem(field, f"There is no TCP port {probe.port!r}.", suggest(probe.port, tcp))
+        for name, behind in self.answers_at.items():
+            if behind not in tcp:
+                yield Problem(f"answers_at.{name}", f"There is no TCP port {behind!r}.", suggest(behind, tcp))
         for path in self.files.keys() & self.volumes.keys():
             yield Problem(f"files.{path}", "A volume is mounted there too.", "Move one of them.")
         if len(self.init) > 1:

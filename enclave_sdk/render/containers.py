@@ -37,10 +37,11 @@ class Member:
         service = self._service
         container = self._program(service.name, service.image, service.command, service.args, service.env)
         if service.ports:
-            # Unnamed, because the members of one pod may use the same names.
+            # The members of one pod may use the same names, so only a shared host name's port gets one.
+            shared = {port: {"name": host} for host, port in service.answers_at.items()}
             container["ports"] = [
-                {"containerPort": port.number, "protocol": port.protocol}
-                for port in service.listening.values()
+                {"containerPort": port.number, "protocol": port.protocol, **shared.get(name, {})}
+                for name, port in service.listening.items()
             ]
         if service.workdir:
             container["workingDir"] = service.workdir

@@ -16,6 +16,12 @@ def cluster_service(identity: Identity, instance: Instance, own_labels: dict[str
     return identity.manifest("v1", "Service", instance.name, own_labels, spec=spec)
 
 
+def shared_service(identity: Identity, host: str) -> Manifest:
+    sharers = {labels.ENCLAVE: identity.name, labels.ANSWERS_AT + host: "true"}
+    ports = [{"name": host, "port": 80, "protocol": "TCP", "targetPort": host}]
+    return identity.manifest("v1", "Service", host, spec={"selector": sharers, "ports": ports})
+
+
 def exposure(identity: Identity, instance: Instance, expose: Expose) -> Manifest:
     """An object of its own, so that the service's other ports stay inside."""
     name = shorten(f"{instance.name}-{expose.port}-{expose.via.lower()}")

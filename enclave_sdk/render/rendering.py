@@ -8,7 +8,7 @@ from enclave_sdk.model import Enclave, EnclaveError, Problem
 from enclave_sdk.model.labels import Manifest
 from enclave_sdk.model.layout import Instance
 from enclave_sdk.render.identity import Identity
-from enclave_sdk.render.network import exposure
+from enclave_sdk.render.network import exposure, shared_service
 from enclave_sdk.render.packs import Packer
 from enclave_sdk.render.patches import Patcher
 from enclave_sdk.render.scope import Scope
@@ -79,6 +79,8 @@ def _shared_objects(scope: Scope) -> Iterator[Manifest]:
         yield scope.identity.manifest("v1", "Secret", scope.generated_secret, data=data)
     for pack in scope.packer.packs.values():
         yield from pack.parts
+    for host in dict.fromkeys(host for each in scope.layout.instances for host in each.service.answers_at):
+        yield shared_service(scope.identity, host)
     for expose in scope.enclave.expose:
         for instance in scope.layout.matching(str(expose.service)):
             yield exposure(scope.identity, instance, expose)

@@ -47,7 +47,8 @@ def workload_objects(scope: Scope, instances: list[Instance]) -> list[Manifest]:
     own_labels = merged(levels, "labels") | {labels.WORKLOAD: first.workload}
     if first.pair_copy:
         own_labels[labels.PAIR] = first.pair_copy
-    metadata: Manifest = {"labels": own_labels | identity.labels}
+    shared = {labels.ANSWERS_AT + host: "true" for each in instances for host in each.service.answers_at}
+    metadata: Manifest = {"labels": own_labels | shared | identity.labels}
     notes = merged(levels, "annotations")
     # Kubernetes restarts nothing when a mounted object changes; a changed annotation does.
     if content := [

@@ -63,17 +63,15 @@ class EnclaveComponent(pulumi.ComponentResource):
         self._consent, self._rebalance = Consent(discard, take_over), rebalance
         target = choose_target(kubeconfig, context, self.get_provider("kubernetes:core/v1:Namespace"))
         # A task rather than an `apply`, which would not run in a preview whose inputs are unknown.
-        result: pulumi.Output[dict[str, Any]] = pulumi.Output.from_input(self._deploy(blueprint, target))
+        result = pulumi.Output.from_input(self._deploy(blueprint, target))
         # Depending on a component means depending on the children that it has by then. This one is the last.
-        ready = pulumi.Stash(
-            f"{name}/ready", result.apply(lambda _: True), pulumi.ResourceOptions(parent=self)
-        )
+        ready = pulumi.Stash(f"{name}/ready", pulumi.ResourceOptions(parent=self), input=result.apply(bool))
         values = pulumi.Output.all(result, ready.urn).apply(lambda both: both[0])
         self.namespace, self.endpoints = values["namespace"], values["endpoints"]
         self.placement, self.outputs = values["placement"], values["outputs"]
         self.register_outputs({"namespace": self.namespace})
 
-    async def _deploy(self, blueprint: Blueprint, target: Target) -> pulumi.Output[dict[str, Any]]:
+    async def _deploy(self, blueprint: Blueprint, target: Target) -> Any:
         blueprint, needs, all_known = await _resolve(blueprint)
         if await target.is_known():
             site = await asyncio.to_thread(Site.survey, await target.connect(), blueprint)
