@@ -60,6 +60,11 @@ def label(resource: str) -> str:
     return "CPU" if resource == "cpu" else resource
 
 
+def printable(text: str) -> str:
+    """With no control codes for a terminal to obey."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def natural(name: str) -> list[str | int]:
     """A sort key that puts node-2 before node-10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]

@@ -16,6 +16,7 @@ from enclave_sdk.cli.plan_summary import (
     fullness,
     further_resources,
     natural,
+    printable,
     rounded,
     source_of,
 )
@@ -41,7 +42,7 @@ def show_plan(console: Console, plan: Plan, rendering: Rendering, explain: bool 
 def wrapped(text: str, width: int, lead: str = "", style: str = "", lead_style: str = "") -> Iterator[Text]:
     """Lines under a hanging `lead`. The text may be anyone's, so it gets no markup and no control codes."""
     for paragraph in text.splitlines():
-        plain = "".join(each if each.isprintable() else " " for each in paragraph)
+        plain = printable(paragraph)
         inner = " " * (len(plain) - len(plain.lstrip()))
         room = max(width - len(lead), 20)
         for line in textwrap.wrap(
@@ -178,5 +179,5 @@ def _together(loads: Sequence[NodeLoad]) -> str:
 
 def _shortened(name: str, width: int) -> str:
     """Node names differ at their ends."""
-    name = "".join(filter(str.isprintable, name))
+    name = printable(name)
     return name if len(name) <= width else f"..{name[2 - width :]}"

@@ -75,7 +75,7 @@ _KEPT: dict[str, dict[str, Any]] = {
     ),
     "NodeResourceTopology": _fields("zones attributes topologyPolicies"),
     # Whole, because a policy that is merged from it goes back to the cluster.
-    "BalloonsPolicy": _fields("spec"),
+    "BalloonsPolicy": _fields("spec", metadata=_METADATA | _fields("resourceVersion")),
     "ConfigMap": _fields(data=_fields("status")),
 }
 

@@ -9,8 +9,8 @@ from enclave_sdk.model import Enclave, EnclaveError, NumaLayout, NumaNode, Resou
 from enclave_sdk.model.quantities import GIB, MIB, to_bytes
 from enclave_sdk.placement.numa import orders, predict
 from enclave_sdk.placement.numa.demand import Ask, demand_of
-from enclave_sdk.placement.numa.managers import Admitted, admit
 from enclave_sdk.placement.numa.machine import Machine
+from enclave_sdk.placement.numa.managers import Admitted, admit
 from enclave_sdk.placement.numa.occupancy import Occupancy, Resident
 from enclave_sdk.placement.numa.orders import Crowd, Failure, every_order
 

@@ -4,7 +4,7 @@ from enclave_sdk.placement.balloons.assigned import Assigned, assigned_cpus
 from enclave_sdk.placement.balloons.check import Match, Report, check_policy
 from enclave_sdk.placement.balloons.generate import balloons_policy
 from enclave_sdk.placement.balloons.notices import balloons_notices
-from enclave_sdk.placement.balloons.policy import Policy, read_policies
+from enclave_sdk.placement.balloons.policy import Policy, policies_in_force, read_policies
 
 __all__ = [
     "Assigned",
@@ -15,5 +15,6 @@ __all__ = [
     "balloons_notices",
     "balloons_policy",
     "check_policy",
+    "policies_in_force",
     "read_policies",
 ]

@@ -18,8 +18,8 @@ class Assigned(NamedTuple):
     """The CPUs of each `namespace/pod/container`. Only types with showContainersInNrt list any."""
 
 
-def assigned_cpus(topologies: Iterable[Manifest]) -> list[Assigned]:
-    """Every balloon on every node."""
+def assigned_cpus(topologies: Iterable[Manifest], namespace: str | None = None) -> list[Assigned]:
+    """Every balloon on every node, or those that hold a container of `namespace`."""
     balloons: dict[tuple[str, str], Assigned] = {}
     for topology in topologies:
         node, zones = topology["metadata"]["name"], topology.get("zones") or ()
@@ -30,4 +30,8 @@ def assigned_cpus(topologies: Iterable[Manifest]) -> list[Assigned]:
         for zone in zones:
             if parent := balloons.get((node, zone.get("parent"))):
                 parent.containers[zone["name"]] = attribute(zone, "cpuset")
-    return list(balloons.values())
+    return [
+        each
+        for each in balloons.values()
+        if namespace is None or any(name.startswith(f"{namespace}/") for name in each.containers)
+    ]

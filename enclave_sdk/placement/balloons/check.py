@@ -33,6 +33,10 @@ class Report:
     matches: Sequence[Match]
     findings: Sequence[Problem]
 
+    def as_json(self) -> dict[str, object]:
+        matches, findings = ([each._asdict() for each in part] for part in (self.matches, self.findings))
+        return {"policy": self.policy, "matches": matches, "findings": findings}
+
 
 def check_policy(
     policy: Policy, enclave: Enclave | Rendering, nodes: Mapping[str, str] | None = None
@@ -128,7 +132,7 @@ def _overflows(
     elif kind.max_balloons:
         load: Counter[str] = Counter()
         for each in members:
-            if node := nodes.get(each.workload.name):
+            if not each.ends and (node := nodes.get(each.workload.name)):
                 load[node] += each.millicores
         if full := [node for node, asked in load.items() if asked > most * kind.max_balloons]:
             message = (

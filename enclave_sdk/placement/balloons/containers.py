@@ -12,16 +12,16 @@ from enclave_sdk.render import Rendering, Workload
 
 @dataclass(frozen=True)
 class Container:
-    """One that runs for as long as its pod does."""
-
     workload: Workload
     name: str
     millicores: int
     facts: Facts
+    ends: bool
+    """An init step, which has gone before the service starts."""
 
     @property
     def instance(self) -> str:
-        """The service's name in the cluster, or `workload/container` for one that a patch added."""
+        """The service's name in the cluster, or `workload/container` for a step or what a patch added."""
         names = (each.name for each in self.workload.instances if each.service.name == self.name)
         return next(names, f"{self.workload.name}/{self.name}")
 
@@ -48,12 +48,13 @@ def containers_of(rendering: Rendering) -> Iterator[Container]:
         }
         # The only labels that the runtime has on a container are the kubelet's.
         shared |= {"labels/io.kubernetes.pod.name": pod, "labels/io.kubernetes.pod.namespace": namespace}
-        sidecars = [each for each in spec.get("initContainers", ()) if each.get("restartPolicy") == "Always"]
-        for container in (*sidecars, *spec["containers"]):
+        steps = spec.get("initContainers", [])
+        for index, container in enumerate([*steps, *spec["containers"]]):
             name, resources = container["name"], container.get("resources", {})
             cpu = (resources.get("limits", {}) | resources.get("requests", {})).get("cpu", 0)
             facts = shared | {"name": name, "labels/io.kubernetes.container.name": name}
-            yield Container(workload, name, to_millis(cpu), facts)
+            ends = index < len(steps) and container.get("restartPolicy") != "Always"
+            yield Container(workload, name, to_millis(cpu), facts, ends)
 
 
 def _qos(spec: Manifest) -> str:

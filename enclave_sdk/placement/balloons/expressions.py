@@ -30,7 +30,8 @@ class Expression(NamedTuple):
     values: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"{self.key} {self.operator} {','.join(self.values)}".rstrip()
+        values = (*self.values[:3], "...") if len(self.values) > 4 else self.values
+        return f"{self.key} {self.operator} {','.join(values)}".rstrip()
 
     def split(self) -> tuple[list[str], str]:
         """The keys that a joint key is made of, and what joins their values."""
@@ -49,7 +50,7 @@ class Expression(NamedTuple):
         elif operator == "Exists":
             found = True
         elif operator in ("Equals", "In"):
-            found = value in self.values or "*" in self.values
+            found = value in self.values or ("*" in self.values and self.operator != "NotEqual")
         else:
             found = matches_any(value, self.values)
         return found != (self.operator in _NEGATIONS)
@@ -71,10 +72,6 @@ class Expression(NamedTuple):
 
 
 def matches_any(text: str, patterns: Iterable[str]) -> bool:
-    """Go's globs: no wildcard crosses a slash, and ^ negates a class."""
-    parts = text.split("/")
-    for pattern in patterns:
-        globs = re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!")).split("/")
-        if len(globs) == len(parts) and all(map(fnmatchcase, parts, globs)):
-            return True
-    return False
+    """By Go's globs, in which ^ negates a class and ! does not. No name or label value holds a "!"."""
+    globs = (re.sub(r"\\(.)", r"[\1]", each.replace("[!", "[").replace("[^", "[!")) for each in patterns)
+    return any(fnmatchcase(text, glob) for glob in globs)

@@ -1,37 +1,29 @@
 """The cluster's balloons policies, held against a plan."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from enclave_sdk.cluster.snapshot import Snapshot
 from enclave_sdk.model import EnclaveError
-from enclave_sdk.model.labels import Manifest
 from enclave_sdk.placement.balloons.check import check_policy
 from enclave_sdk.placement.balloons.generate import wanted_types
-from enclave_sdk.placement.balloons.policy import KIND, Policy, names_for
+from enclave_sdk.placement.balloons.policy import KIND, Policy, governing
 from enclave_sdk.placement.numa.kubelets import Kubelets
 from enclave_sdk.placement.numa.notices import some
 from enclave_sdk.render import Rendering
 
 
-def by_name(policies: Iterable[Manifest]) -> dict[str, Manifest]:
-    """The plugin reads one namespace: kube-system, unless it was installed elsewhere."""
-    ranked = sorted(policies, key=lambda each: each["metadata"].get("namespace") == "kube-system")
-    return {each["metadata"]["name"]: each for each in ranked}
-
-
 def balloons_notices(rendering: Rendering, snapshot: Snapshot, nodes: Mapping[str, str | None]) -> list[str]:
     """`nodes` gives each workload's planned node. Raises an EnclaveError if a balloon is badly declared."""
     wanted = wanted_types(rendering)
-    policies = by_name(snapshot.of(KIND))
-    if not (wanted or policies):
+    if not (wanted or snapshot.of(KIND)):
         return []
-    known = snapshot.named("Node")
+    obeyed = governing(snapshot, filter(None, nodes.values()))
+    policies = {each["metadata"]["name"]: each for each in obeyed.values()}
     governed: dict[str | None, dict[str, str]] = defaultdict(dict)
     for workload, node in nodes.items():
         if node:
-            names = names_for(known.get(node) or {"metadata": {"name": node}})
-            governed[next(filter(policies.__contains__, names), None)][workload] = node
+            governed[obeyed[node]["metadata"]["name"] if node in obeyed else None][workload] = node
     notices = []
     free = governed.pop(None, {})
     asking = (each for each in rendering.workloads if any(one.name in wanted for one in each.instances))

@@ -1,14 +1,14 @@
 """A BalloonsPolicy: which one governs a node, and the balloon type that it gives a container."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from enclave_sdk.cluster.snapshot import read_objects
+from enclave_sdk.cluster.snapshot import Snapshot, read_objects
 from enclave_sdk.model.errors import EnclaveError, Problem
-from enclave_sdk.model.labels import Manifest
+from enclave_sdk.model.labels import Manifest, label
 from enclave_sdk.placement.balloons.containers import Container
 from enclave_sdk.placement.balloons.expressions import Expression, matches_any
 
@@ -111,10 +111,29 @@ def _types(spec: Manifest) -> Iterator[BalloonType]:
         yield BalloonType(each["name"], _expressions(each), namespaces, *limits)
 
 
-def names_for(node: Manifest) -> list[str]:
-    """A node obeys one policy alone: the first of these that exists."""
-    group = (node["metadata"].get("labels") or {}).get("config.nri/group")
-    return [f"node.{node['metadata']['name']}", f"group.{group}" if group else "default"]
+def governing(snapshot: Snapshot, nodes: Iterable[str]) -> dict[str, Manifest]:
+    """The one policy that each of `nodes` obeys, if any."""
+    # The plugin reads one namespace: kube-system, unless it was installed elsewhere.
+    ranked = sorted(snapshot.of(KIND), key=lambda each: each["metadata"].get("namespace") == "kube-system")
+    policies, known = {each["metadata"]["name"]: each for each in ranked}, snapshot.named("Node")
+    found = {}
+    for node in nodes:
+        group = label(known[node], "config.nri/group") if node in known else None
+        if policy := policies.get(f"node.{node}") or policies.get(f"group.{group}" if group else "default"):
+            found[node] = policy
+    return found
+
+
+def policies_in_force(snapshot: Snapshot) -> list[Policy]:
+    """Those that govern a node. It is an error if the snapshot cannot tell whether there are any."""
+    if not snapshot.knows(KIND):
+        message = "The cluster's policies are not in the snapshot, or may not be listed."
+        remedy = "Add them to it, or give one with --policy FILE. For a cluster that has none, pass --new."
+        raise EnclaveError.of(KIND, message, remedy)
+    in_force = (
+        governing(snapshot, snapshot.named("Node")).values() if snapshot.knows("Node") else snapshot.of(KIND)
+    )
+    return [Policy.of(each) for each in {id(each): each for each in in_force}.values()]
 
 
 def read_policies(path: str | Path) -> list[Policy]:

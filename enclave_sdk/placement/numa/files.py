@@ -50,16 +50,18 @@ def read_kubelet(
         reserved = _reserved_cpus(kubelet, cpusets, str(config))
     sizes: list[dict[str, Any]] = [{} for _ in cpusets]
     pinned: list[Pinned] = []
-    if settings["static_memory"]:
-        if memory_state is None:
-            message = "The memory manager is Static, and its sizes are in its state file."
-            raise EnclaveError.of("memory_state", message, "Copy /var/lib/kubelet/memory_manager_state.")
+    if memory_state is not None:
         with _reading(memory_state, "a memory_manager_state") as state:
-            sizes = _memory_sizes(state["machineState"], len(cpusets), str(memory_state))
-            pinned += _pinned_memory(state)
+            if _is_static(state, settings["static_memory"], str(memory_state)):
+                sizes = _memory_sizes(state["machineState"], len(cpusets), str(memory_state))
+                pinned += _pinned_memory(state)
+    elif settings["static_memory"]:
+        message = "The memory manager is Static, and its sizes are in its state file."
+        raise EnclaveError.of("memory_state", message, "Copy /var/lib/kubelet/memory_manager_state.")
     if cpu_state is not None:
         with _reading(cpu_state, "a cpu_manager_state") as state:
-            pinned += _pinned_cpus(state, cpusets, str(cpu_state))
+            if _is_static(state, settings["static_cpus"], str(cpu_state)):
+                pinned += _pinned_cpus(state, cpusets, str(cpu_state))
     numa_nodes = [
         NumaNode(cpus=len(cpuset), reserved_cpus=kept, **memory)
         for cpuset, kept, memory in zip(cpusets, reserved, sizes, strict=True)
@@ -85,7 +87,8 @@ def _reading(path: str | Path, what: str) -> Iterator[Any]:
     """The file's one document. A missing or mistyped field is the file's fault, and is reported so."""
     with reading(path, what, "Copy the file from the node, as it is.") as documents:
         try:
-            found = list(filter(None, documents))
+            if not (found := list(filter(None, documents))):
+                raise ValueError("it is empty")
             # A kubeadm file has several.
             yield next((each for each in found if each.get("kind") == "KubeletConfiguration"), found[0])
         except KeyError as error:
@@ -121,6 +124,13 @@ def _settings(kubelet: Manifest, source: str) -> dict[str, Any]:
     }
 
 
+def _is_static(state: Manifest, configured: bool, source: str) -> bool:
+    if (state["policyName"].lower() == "static") != configured:
+        message = f"It was written under the policy {state['policyName']}, and the config names another."
+        raise EnclaveError.of(source, message, "Flags may override the config: give the node's /configz.")
+    return configured
+
+
 def _reserved_cpus(kubelet: Manifest, cpusets: list[frozenset[int]], source: str) -> list[int]:
     if (listed := kubelet.get("reservedSystemCPUs")) not in (None, ""):
         return _by_numa_node(parse_cpuset(listed, f"{source}: reservedSystemCPUs"), cpusets, source)
@@ -150,9 +160,9 @@ def _memory_sizes(machine: Manifest, count: int, source: str) -> list[dict[str, 
         memory = tables.pop("memory")
         sizes.append(
             {
-                "memory": memory["total"] or None,
-                "reserved_memory": memory["systemReserved"] or None,
-                "hugepages": {name: table["total"] for name, table in tables.items() if table["total"]},
+                "memory": int(memory["total"]) or None,
+                "reserved_memory": int(memory["systemReserved"]) or None,
+                "hugepages": {name: table["total"] for name, table in tables.items() if int(table["total"])},
             }
         )
     return sizes

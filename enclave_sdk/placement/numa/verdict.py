@@ -47,7 +47,8 @@ def predicted(machine: Machine, free: Free, pods: Mapping[str, Demand]) -> Predi
     memory, cpus = _largest(machine, free, crowd, kind, rejection)
     each = " each" if crowd.counts[kind] > 1 else ""
     if memory:
-        remedy = f"The largest size that works is {memory} ({_gib(to_bytes(memory))}){each}."
+        about = "" if (short := _gib(to_bytes(memory))) == memory else f" (about {short})"
+        remedy = f"The largest size that works is {memory}{about}{each}."
     elif cpus:
         remedy = f"The most that works is {cpus} dedicated CPUs{each}."
     else:
@@ -65,7 +66,7 @@ def _why(machine: Machine, rejection: Rejection) -> str:
     if cause == "cores":
         if ask.cpus % machine.threads_per_core:
             return f"full-pcpus-only needs a multiple of {machine.threads_per_core} CPUs, not {ask.cpus}"
-        return f"full-pcpus-only finds too few free cores for {ask.cpus} CPUs, init containers' apart"
+        return f"full-pcpus-only finds too few free cores for {ask.cpus} CPUs, besides those of init steps"
     wants_cpus = machine.static_cpus and ask.cpus > 0 and cause != "memory"
     wanted = [(name, size) for name, size in ask.memory if name in machine.resources]
     rows = [(machine.resources.index(name), name, size) for name, size in wanted]
@@ -77,10 +78,11 @@ def _why(machine: Machine, rejection: Rejection) -> str:
         return " and ".join([f"{cpus} CPUs"] * wants_cpus + sizes)
 
     def left(index: int) -> str:
-        return f"NUMA node {index} has {listed(free.cpus[index], lambda row, _: free.memory[row][index])}"
+        amounts = listed(free.cpus[index], lambda row, _: free.memory[row][index])
+        return f"NUMA node {index} has {amounts} free"
 
     everywhere = ", ".join(map(left, range(len(free.cpus))))
-    text = f"it needs {listed(ask.cpus, lambda _, size: size)}; {everywhere} free"
+    text = f"it needs {listed(ask.cpus, lambda _, size: size)}; {everywhere}"
     if cause == "alignment":
         reach = "one NUMA node" if machine.policy == "single-numa-node" else "the same, fewest NUMA nodes"
         return f"{text}; the policy {machine.policy} wants all of it on {reach}"
