@@ -190,7 +190,7 @@ def test_many_pods_need_no_factorial(monkeypatch):
 
 def test_giving_up_is_said_as_such(monkeypatch):
     monkeypatch.setattr(orders, "MAX_STEPS", 500)
-    verdict = predict(REPORTED, enclave(*(f"{8700 + 37 * n}Mi" for n in range(20)), cpus=2))
+    verdict = predict(REPORTED, enclave(*(f"{8500 + 37 * n}Mi" for n in range(20)), cpus=2))
     assert (verdict.admitted, verdict.gave_up, verdict.order) == (False, True, ())
     assert verdict.message.startswith("Gave up")
 

@@ -134,7 +134,7 @@ def test_our_running_pods_are_counted_once(source, example):
 
 def test_giving_up_is_not_called_a_refusal(monkeypatch):
     monkeypatch.setattr(orders, "MAX_STEPS", 50)
-    plan = planned(enclave(*(f"{8700 + 41 * n}Mi" for n in range(20)), cpus=2), ONE)
+    plan = planned(enclave(*(f"{8450 + 41 * n}Mi" for n in range(20)), cpus=2), ONE)
     assert plan.verdict == "gave-up"
 
 

@@ -1,7 +1,7 @@
 """Whether a set of pods is admitted in every order of arrival."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -9,16 +9,16 @@ from enclave_sdk.placement.numa.demand import Demand, whole
 from enclave_sdk.placement.numa.machine import Free, Machine, members, within
 from enclave_sdk.placement.numa.managers import Rejection, admit
 
-MAX_STEPS = 20_000
+MAX_STEPS = 50_000
 """Arrivals tried on one node before giving up. Wider machines get fewer, since each costs more."""
 
 Counts = tuple[int, ...]
-"""How many pods of each kind have arrived."""
+"""A number of pods for each kind."""
 
 
 class Failure(NamedTuple):
     order: tuple[int, ...]
-    """Kinds of pod, as they arrive. The last is refused, and no shorter order fails."""
+    """Kinds of pod, as they arrive. The last is refused."""
     rejection: Rejection
 
 
@@ -38,61 +38,58 @@ class Crowd(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def every_order(machine: Machine, free: Free, crowd: Crowd) -> Outcome:
-    return search(machine, free, crowd, lambda arrived: True)
-
-
-def search(machine: Machine, start: Free, crowd: Crowd, possible: Callable[[Counts], bool]) -> Outcome:
-    """Try every order, leaving out the sets of pods that are not `possible` on this node."""
-    if _always_room(machine, start, crowd):
+def every_order(machine: Machine, start: Free, crowd: Crowd) -> Outcome:
+    """Depth first, since refusals come when the machine is full. Orders that leave the same are one."""
+    if always_room(machine, start, crowd):
         return "admitted"
-    nobody = (0,) * len(crowd.kinds)
-    waiting: deque[tuple[Free, Counts, tuple[int, ...]]] = deque([(start, nobody, ())])
-    seen = {(start, nobody)}
+    waiting: list[tuple[Free, Counts, tuple[int, ...]]] = [(start, crowd.counts, ())]
+    seen = set()
     steps = MAX_STEPS * 8 // (machine.everything + 5)
     while waiting:
-        free, arrived, order = waiting.popleft()
+        free, to_come, order = waiting.pop()
         for kind, demand in enumerate(crowd.kinds):
-            after = (*arrived[:kind], arrived[kind] + 1, *arrived[kind + 1 :])
-            if after[kind] > crowd.counts[kind] or not possible(after):
+            if not to_come[kind]:
                 continue
             if (steps := steps - 1) < 0:
                 return "gave up"
             verdict = admit(machine, free, demand)
             if isinstance(verdict, Rejection):
                 return Failure((*order, kind), verdict)
-            if (verdict.free, after) not in seen:
-                seen.add((verdict.free, after))
-                waiting.append((verdict.free, after, (*order, kind)))
+            state = verdict.free, (*to_come[:kind], to_come[kind] - 1, *to_come[kind + 1 :])
+            if state not in seen:
+                seen.add(state)
+                waiting.append((*state, (*order, kind)))
     return "admitted"
 
 
-def _always_room(machine: Machine, free: Free, crowd: Crowd) -> bool:
-    """True if all the pods together are too small to leave every NUMA node short for the largest."""
-    if not crowd.kinds:
-        return True
+def always_room(machine: Machine, free: Free, crowd: Crowd) -> bool:
+    """True if, for each pod, all the others together are too small to leave every NUMA node short."""
     if not all(_is_plain(machine, demand) for demand in crowd.kinds):
         return False
-    asks = [(ask, count) for demand, count in zip(*crowd, strict=True) for ask in demand]
-    cpus = sum(ask.cpus * count for ask, count in asks)
-    memory = sum(ask.plain_memory * count for ask, count in asks)
     pods = [whole(demand) for demand in crowd.kinds]
-    if machine.full_pcpus_only and cpus > sum(n - n % machine.threads_per_core for n in free.cpus):
-        return False
-    cpus_to_fill = _to_fill(free.cpus, max(pod.cpus for pod in pods))
-    memory_to_fill = _to_fill(free.memory[0], max(pod.plain_memory for pod in pods))
-    for index, group in enumerate(free.groups):
-        if len(members(group)) > 1:
-            memory_to_fill[index] = 0
-    return not any(
-        within(by_cpus, cpus_to_fill) <= cpus
-        and within(machine.everything ^ by_cpus, memory_to_fill) <= memory
-        for by_cpus in range(machine.everything + 1)
-    )
+    cpus = sum(pod.cpus * count for pod, count in zip(pods, crowd.counts, strict=True))
+    memory = sum(pod.plain_memory * count for pod, count in zip(pods, crowd.counts, strict=True))
+    whole_cores = sum(count - count % machine.threads_per_core for count in free.cpus)
+    # A NUMA node whose memory is part of a span is of no use alone.
+    alone = [
+        0 if len(members(group)) > 1 else left
+        for group, left in zip(free.groups, free.memory[0], strict=True)
+    ]
+    for pod, demand in zip(pods, crowd.kinds, strict=True):
+        if machine.full_pcpus_only and cpus + pod.cpus * any(ask.ends for ask in demand) > whole_cores:
+            return False
+        cpus_to_fill, memory_to_fill = _to_fill(free.cpus, pod.cpus), _to_fill(alone, pod.plain_memory)
+        for short_of_cpus in range(machine.everything + 1):
+            if (
+                within(short_of_cpus, cpus_to_fill) <= cpus - pod.cpus
+                and within(machine.everything ^ short_of_cpus, memory_to_fill) <= memory - pod.plain_memory
+            ):
+                return False
+    return True
 
 
-def _to_fill(free: Sequence[int], largest: int) -> list[int]:
-    return [max(amount - largest + 1, 0) for amount in free]
+def _to_fill(free: Sequence[int], wanted: int) -> list[int]:
+    return [max(amount - wanted + 1, 0) for amount in free]
 
 
 def _is_plain(machine: Machine, demand: Demand) -> bool:

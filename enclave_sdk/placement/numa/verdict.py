@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from enclave_sdk.model.quantities import GIB, MIB, format_bytes, to_bytes
 from enclave_sdk.placement.numa.demand import Ask, Demand
-from enclave_sdk.placement.numa.machine import Free, Machine, members, within
+from enclave_sdk.placement.numa.machine import Free, Machine
 from enclave_sdk.placement.numa.managers import Rejection
-from enclave_sdk.placement.numa.orders import Crowd, Failure, every_order
+from enclave_sdk.placement.numa.orders import Crowd, Failure, always_room, every_order
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Prediction:
     gave_up: bool = False
     """There were too many orders to try, and none of those tried failed."""
     order: tuple[str, ...] = ()
-    """The shortest order that fails. The last pod is the one refused."""
+    """An order that fails. The last pod is the one refused."""
     reason: str = ""
     """As the pod's status would give it, such as UnexpectedAdmissionError."""
     message: str = ""
@@ -44,15 +44,18 @@ def predicted(machine: Machine, free: Free, pods: Mapping[str, Demand]) -> Predi
     earlier = ", ".join(order[:-1]) if len(order) <= 4 else f"{len(order) - 1} others"
     when = f" after {earlier}" if earlier else ""
     message = f"The kubelet refuses {order[-1]}{when} ({rejection.reason}): {_why(machine, rejection)}."
-    memory, cpus = _largest(machine, free, crowd, kind, rejection)
+    shrinker = _Shrinker(machine, free, crowd, kind, rejection.ask)
+    memory = shrinker.memory()
+    cpus = None if memory else shrinker.cpus()
+    size = "The largest size that works" if shrinker.thorough else "A size that works"
     each = " each" if crowd.counts[kind] > 1 else ""
     if memory:
         about = "" if (short := _gib(to_bytes(memory))) == memory else f" (about {short})"
-        remedy = f"The largest size that works is {memory}{about}{each}."
+        remedy = f"{size} is {memory}{about}{each}."
     elif cpus:
-        remedy = f"The most that works is {cpus} dedicated CPUs{each}."
+        remedy = f"{size} is {cpus} dedicated CPUs{each}."
     else:
-        remedy = "Use another node, or drop dedicated_cpus: only Guaranteed pods are pinned."
+        remedy = "Use more nodes, or drop dedicated_cpus: only Guaranteed pods are pinned."
     return Prediction(False, False, order, rejection.reason, message, remedy, memory, cpus)
 
 
@@ -92,35 +95,48 @@ def _why(machine: Machine, rejection: Rejection) -> str:
     return text
 
 
-def _largest(
-    machine: Machine, free: Free, crowd: Crowd, kind: int, rejection: Rejection
-) -> tuple[str | None, int | None]:
-    """Shrink the refused container in every pod of its kind: its memory, or failing that its CPUs."""
-    demand, count = crowd.kinds[kind], crowd.counts[kind]
-    refused = rejection.ask if rejection.ask in demand else max(demand, key=lambda ask: ask.plain_memory)
+class _Shrinker:
+    """Shrinks the refused container in every pod of its kind, until every order passes."""
 
-    def works(change: Callable[[Ask], Ask]) -> bool:
-        smaller = tuple(change(ask) if ask[:2] == refused[:2] else ask for ask in demand)
-        kinds = (*crowd.kinds[:kind], smaller, *crowd.kinds[kind + 1 :])
-        return every_order(machine, free, Crowd(kinds, crowd.counts)) == "admitted"
+    def __init__(self, machine: Machine, free: Free, crowd: Crowd, kind: int, rejected: Ask) -> None:
+        self._machine, self._free, self._crowd, self._kind = machine, free, crowd, kind
+        demand = crowd.kinds[kind]
+        self._refused = rejected if rejected in demand else max(demand, key=lambda ask: ask.plain_memory)
+        self.thorough = True
+        """False once a search has given up. From then on, only sizes that need no search count."""
 
-    def with_memory(mebibytes: int) -> bool:
-        memory = tuple((dict(refused.memory) | {"memory": mebibytes * MIB}).items())
-        return works(lambda ask: ask._replace(memory=memory))
+    def memory(self) -> str | None:
+        def works(mebibytes: int) -> bool:
+            memory = dict(self._refused.memory) | {"memory": mebibytes * MIB}
+            return self._works(self._refused._replace(memory=tuple(memory.items())))
 
-    step = machine.threads_per_core if machine.full_pcpus_only else 1
+        room = [*self._free.memory[0], sum(self._free.memory[0])]
+        shares = (
+            size // pods // MIB for size in room for pods in range(1, self._crowd.counts[self._kind] + 1)
+        )
+        size = _most(works, (self._refused.plain_memory - 1) // MIB, shares)
+        return format_bytes(size * MIB) if size else None
 
-    def with_cores(cores: int) -> bool:
-        return works(lambda ask: ask._replace(millicores=1000 * step * cores))
+    def cpus(self) -> int | None:
+        step = self._machine.threads_per_core if self._machine.full_pcpus_only else 1
 
-    shares = (within(m, free.memory[0]) // n // MIB for m in _spans(machine) for n in range(1, count + 1))
-    if rejection.cause != "cores" and (size := _most(with_memory, (refused.plain_memory - 1) // MIB, shares)):
-        return format_bytes(size * MIB), None
-    return None, step * _most(with_cores, (refused.cpus - 1) // step, ()) or None
+        def works(cores: int) -> bool:
+            return self._works(self._refused._replace(millicores=1000 * step * cores))
 
+        return step * _most(works, (self._refused.cpus - 1) // step, ()) or None
 
-def _spans(machine: Machine) -> list[int]:
-    return [machine.everything, *(1 << index for index in members(machine.everything))]
+    def _works(self, smaller: Ask) -> bool:
+        kinds = list(self._crowd.kinds)
+        kinds[self._kind] = tuple(
+            smaller._replace(role=ask.role) if ask[:2] == self._refused[:2] else ask
+            for ask in kinds[self._kind]
+        )
+        question = self._machine, self._free, self._crowd._replace(kinds=tuple(kinds))
+        if not self.thorough:
+            return always_room(*question)
+        outcome = every_order(*question)
+        self.thorough = outcome != "gave up"
+        return outcome == "admitted"
 
 
 def _most(works: Callable[[int], bool], limit: int, guesses: Iterable[int]) -> int:
