@@ -142,11 +142,10 @@ class Wiring:
         more: dict[str, Any] = {}
         if isinstance(client, Peer) and chain.genesis:
             given, args = _take(client.bootnodes, args)
-            command = [*peering.launcher(client, given), *command]
-            init = [*(init or [_PULL]), peering.find_peers(client, node.number, chain.tag)]
+            command = [*peering.LAUNCHER, *command]
+            init = [*(init or [_PULL]), peering.find_peers(client, node.number, chain, given)]
             volumes[peering.FOLDER] = Scratch()
-            if "answers_at" in Service.model_fields:
-                more["answers_at"] = peering.pool(client, chain.tag)
+            more["answers_at"] = peering.shared_name(client, chain)
             if not chain.persistent and client.role == "beacon":
                 more["replicates"] = "chain"
         if node.signer and endpoint is node.vc and not node.participant.gang:

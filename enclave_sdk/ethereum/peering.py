@@ -1,61 +1,75 @@
 """How a client finds peers at every start, with no stored address and no node that must come first.
 
 All clients of one layer answer at one shared name, where each connection reaches any that is ready.
+An init step asks there for current addresses, and leaves them as flags for the client's command.
 """
 
 from collections.abc import Sequence
 
-from enclave_sdk.ethereum.clients.definition import ExecutionClient, Peer
+from enclave_sdk.ethereum.clients.definition import ConsensusClient, ExecutionClient, Peer
+from enclave_sdk.ethereum.tool import Chain
 from enclave_sdk.model import Step
 
 FOLDER = "/peers"
 NODE_KEY = f"{FOLDER}/key"
-_FIRST_WAIT, _WAIT_STEP, _STAGGERED_RANKS = 60, 30, 8
+LAUNCHER = ("sh", "-fc", 'read -r flags </peers/flags; exec "$0" "$@" $flags')
+"""Runs the words after it, with the flags that the step left."""
+
+_FIRST_WAIT, _SECOND_WAIT, _WAIT_STEP, _STAGGERED = 2, 60, 30, 8
 
 # Only the second of two rounds counts: a peer that is shutting down may still answer the first.
 _ASK = """\
-key=$1 end=$(($(date +%s) + $2)) seen=; shift 2
-while :; do
-found=$(for try in 1 2 3 4 5 6; do wget -qO- -T 2 "$@" 2>/dev/null || break; echo; done |
-sed -n 's/.*"'$key'": *"\\(en[-_.:/@=?a-zA-Z0-9]*\\)".*/\\1/p' | sort -u | xargs)
+ask() { key=$1; shift; for try in 1 2 3 4 5 6; do wget -qO- -T 3 "$@" 2>/dev/null || break; echo; done |
+sed -n 's/.*"'$key'": *"\\([-_.:/@=?a-zA-Z0-9]*\\)".*/\\1/p' | sort -u; }
+end=$(($(date +%s) + $1)) flag=$2 between=$3 given=$4 seen= more=; shift 4
+while found=$(ask {question}); do
 if [ "$found" ]; then [ "$seen" ] && break; elif [ $(date +%s) -ge $end ]; then break; fi
-seen=$found; sleep 3
+seen=$found; sleep 2
 done
-echo "peers: ${found:-none, so starting alone}"; echo $found >/peers/list"""
-_DERIVE_KEY = 'echo "$1" | cat /jwt/jwtsecret - | sha256sum | head -c 64 >/peers/key; shift\n'
+echo "peers: ${found:-none, so starting alone}"
+{then}list=; for each in $given $found; do list=${list:+$list$between}$each; done
+echo "${list:+$flag=$list} $more" >/peers/flags"""
 _NODE_INFO = '{"jsonrpc":"2.0","id":1,"method":"admin_nodeInfo","params":[]}'
+_EXECUTION = _ASK.replace(
+    "{question}", f"$2 --header='Content-Type: application/json' --post-data='{_NODE_INFO}' $1"
+).replace("{then}", "echo $3 | cat /jwt/jwtsecret - | sha256sum | head -c 64 >/peers/key\n")
+_BEACON = _ASK.replace("{question}", "enr $1/eth/v1/node/identity")
+# After a full stop, or a start long past genesis, some clients wait for ever for a block from another.
+_RESUME = """\
+slot=$((($(date +%s) - $3) / $4)) head=$(ask head_slot $1/eth/v1/node/syncing | sort -n | tail -n 1)
+[ $((slot - ${head:-0})) -le $(($5 / 2)) ] || more=$2=$((slot + 8 * $5))
+"""
+_PLAIN_BEACON, _RESUMING_BEACON = _BEACON.replace("{then}", ""), _BEACON.replace("{then}", _RESUME)
 
-_START_JOINED = (
-    'read -r p </peers/list; l=$1; for e in $p; do l=${l:+$l,}$e; done; shift; exec "$@" ${l:+"$0=$l"}'
-)
-_START_REPEATED = 'set -f; read -r p </peers/list; p="$1 $p"; shift; IFS=", "; for e in $p; do set -- "$@" "$0=$e"; done; exec "$@"'
+
+def shared_name(client: Peer, chain: Chain) -> dict[str, str]:
+    """With the port behind it. It changes with the genesis, so that two chains never meet."""
+    layer, port = ("el", "rpc") if isinstance(client, ExecutionClient) else ("cl", "http")
+    return {f"{layer}-peers-{chain.tag}": port}
 
 
-def pool(client: Peer, tag: str) -> dict[str, str]:
-    """The shared name, with the port behind it. It changes with the genesis, so two chains never meet."""
-    return {f"el-peers-{tag}": "rpc"} if isinstance(client, ExecutionClient) else {f"cl-peers-{tag}": "http"}
+def patience(number: int) -> int:
+    """Seconds to wait for a peer before starting alone. One pair is up before the next gives up."""
+    if number == 1:
+        return _FIRST_WAIT
+    steps = min(number - 2, _STAGGERED + (number // _STAGGERED).bit_length() - 1)
+    return _SECOND_WAIT + _WAIT_STEP * steps
 
 
-def patience(rank: int) -> int:
-    """Seconds to wait for a peer before starting alone. The steps let one start before the next gives up."""
-    if rank == 0:
-        return 0
-    steps = (
-        rank - 1 if rank <= _STAGGERED_RANKS else _STAGGERED_RANKS + (rank // _STAGGERED_RANKS).bit_length()
+def find_peers(client: Peer, number: int, chain: Chain, given: Sequence[str]) -> Step:
+    """`given` are the user's own bootnodes, which are passed on with those found."""
+    (host,) = shared_name(client, chain)
+    between = f" {client.bootnodes}=" if client.repeat_bootnodes else ","
+    common = (
+        patience(number),
+        client.bootnodes,
+        between,
+        " ".join(given).replace(",", " "),
+        f"http://{host}",
     )
-    return _FIRST_WAIT + _WAIT_STEP * steps
-
-
-def find_peers(client: Peer, number: int, tag: str) -> Step:
-    (host,) = pool(client, tag)
-    wait = patience(number - 1)
     if isinstance(client, ExecutionClient):
-        request = ("--header=Content-Type: application/json", f"--post-data={_NODE_INFO}", f"http://{host}")
-        return Step.shell("peers", _DERIVE_KEY + _ASK, number, client.record, wait, *request)
-    return Step.shell("peers", _ASK, "enr", wait, f"http://{host}/eth/v1/node/identity")
-
-
-def launcher(client: Peer, given: Sequence[str]) -> list[str]:
-    """The start of a command that adds the peers found, and those `given`, to the words after it."""
-    script = _START_REPEATED if client.repeat_bootnodes else _START_JOINED
-    return ["sh", "-c", script, client.bootnodes, ",".join(given)]
+        return Step.shell("peers", _EXECUTION, *common, client.record, number)
+    if isinstance(client, ConsensusClient) and client.empty_slots:
+        clock = (chain.genesis_time, chain.network.seconds_per_slot, chain.network.slots_per_epoch)
+        return Step.shell("peers", _RESUMING_BEACON, *common, client.empty_slots, *clock)
+    return Step.shell("peers", _PLAIN_BEACON, *common)

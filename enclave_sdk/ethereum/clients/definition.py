@@ -138,6 +138,8 @@ class ConsensusClient(Peer, KeyHolder):
     """The validator client that goes with it, if not the one of the same name."""
     slot_seconds: Mapping[Literal["mainnet", "minimal"], Many[int]] = Field(default_factory=dict)
     """The shortest and the longest slot that it accepts under a preset."""
+    empty_slots: str | None = None
+    """The flag for how many empty slots it may build on, if it would otherwise never resume a silent chain."""
     needs_engine: bool = False
     """Whether it refuses to start without an execution client."""
 

@@ -1,7 +1,7 @@
 from enclave_sdk.ethereum.clients import profiles
 from enclave_sdk.ethereum.clients.definition import ConsensusClient, ValidatorClient
 
-_IMAGE, _MINIMAL = "sigp/lighthouse:v8.1.3", "ethpandaops/lighthouse:unstable"
+_IMAGE, _MINIMAL = "sigp/lighthouse:v8.2.2", "ethpandaops/lighthouse:unstable"
 
 CONSENSUS = ConsensusClient(
     name="lighthouse",

@@ -1,7 +1,7 @@
 from enclave_sdk.ethereum.clients import profiles
 from enclave_sdk.ethereum.clients.definition import ConsensusClient, ValidatorClient
 
-_IMAGE = "chainsafe/lodestar:v1.43.0"
+_IMAGE = "chainsafe/lodestar:v1.46.0"
 _PROGRAM = "node /usr/app/packages/cli/bin/lodestar"
 
 CONSENSUS = ConsensusClient(
@@ -15,7 +15,7 @@ CONSENSUS = ConsensusClient(
         --metrics --metrics.address=0.0.0.0 --metrics.port=8008 --checkpointSyncUrl={checkpoint}
     """,
     when={
-        "genesis": "--enr.ip={ip} --enr.tcp=9000 --enr.udp=9000 --nat --network.connectToDiscv5Bootnodes",
+        "genesis": "--enr.ip={ip} --enr.tcp=9000 --enr.udp=9000 --network.connectToDiscv5Bootnodes",
         "engine": "--execution.urls={engine} --jwtSecret={jwt} --suggestedFeeRecipient={fee_recipient}",
         "genesis first": "--sync.isSingleNode --network.allowPublishToZeroPeers",
         "supernode": "--supernode",
@@ -24,6 +24,7 @@ CONSENSUS = ConsensusClient(
     },
     env={"LODESTAR_PRESET": "{preset}"},
     bootnodes="--bootnodes",
+    empty_slots="--sync.slotImportTolerance",
     ports={"http": 4000, "metrics": 8008},
     profile=profiles.beacon("lodestar", "300m", "1280Mi"),
 )
