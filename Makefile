@@ -22,7 +22,7 @@ lint: uv
 	$(RUN) lint-imports
 
 e2e: uv
-	$(WITH_TOOLS) $(RUN) python -m lab -- pytest -m lab tests/lab $(ARGS)
+	$(WITH_TOOLS) $(RUN) python -m lab -- pytest -m lab $(or $(ARGS),tests/lab)
 
 bench: uv
 	$(WITH_TOOLS) $(RUN) python -m benchmarks $(ARGS)

@@ -21,10 +21,7 @@ _COPIED_KINDS = {
     *("StorageClass", "PersistentVolume", "PersistentVolumeClaim", "CSINode", "CSIDriver"),
     *("ConfigMap", "CustomResourceDefinition"),
 }
-_POD_FIELDS = (
-    *("nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
-    *("hostNetwork", "resources", "priorityClassName"),
-)
+_POD_FIELDS = ("nodeName", "nodeSelector", "tolerations", "hostNetwork", "resources", "priorityClassName")
 _IMAGE = "stand-in"
 
 
@@ -99,7 +96,18 @@ def stand_in(pod: Object, daemon_sets: Mapping[tuple[str, str], str]) -> Object:
         )
     containers = [_container(each, f"main-{index}") for index, each in enumerate(spec["containers"])]
     rest = {"initContainers": init, "containers": containers, "automountServiceAccountToken": False}
+    rest["affinity"] = _without_label_keys(spec.get("affinity"))
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _pick(spec, *_POD_FIELDS) | rest}
+
+
+def _without_label_keys(rules: Any) -> Any:
+    """The original's API server has merged these keys into the selectors, and a second merge is refused."""
+    if isinstance(rules, list):
+        return [_without_label_keys(rule) for rule in rules]
+    if isinstance(rules, dict):
+        merged = ("matchLabelKeys", "mismatchLabelKeys")
+        return {key: _without_label_keys(value) for key, value in rules.items() if key not in merged}
+    return rules
 
 
 def _container(container: Object, name: str) -> Object:

@@ -10,7 +10,7 @@ from enclave_sdk.sandbox.control_plane import ControlPlane
 
 _FIRST = {
     *("CustomResourceDefinition", "Node", "StorageClass", "PersistentVolume"),
-    *("RuntimeClass", "DaemonSet", "ServiceAccount"),
+    *("PriorityClass", "RuntimeClass", "DaemonSet", "ServiceAccount"),
 }
 
 

@@ -3,12 +3,14 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
 
 from enclave_sdk.model.service import BUSYBOX
+from lab.host import workspace
 from lab.images import product_names
 
 pytestmark = pytest.mark.lab
@@ -33,7 +35,9 @@ def pod(name, script, *, node=None, image=BUSYBOX, container=None, **spec):
 
 def finish(lab, namespace, name):
     def ended():
-        return lab.get("-n", namespace, "pod", name)["status"]["phase"] in {"Succeeded", "Failed"}
+        phase = lab.get("-n", namespace, "pod", name)["status"]["phase"]
+        assert phase in {"Succeeded", "Failed"}, lab.kubectl("-n", namespace, "describe", "pods,pvc")
+        return True
 
     lab.eventually(ended, 120)
     return lab.kubectl("-n", namespace, "logs", name).strip()
@@ -105,9 +109,8 @@ def test_the_clients_run_under_the_names_that_the_product_uses(lab, namespace):
 
 def test_no_route_leads_out(lab):
     """Pods route through their node, so the tables of the hub and the nodes decide."""
-    kubelets = [path.parent.name for path in Path("/proc").glob("[0-9]*/comm") if read(path) == "kubelet\n"]
-    assert len(kubelets) == len(lab.nodes)
-    for process in [os.getpid(), *kubelets]:
+    assert len(kubelets()) == len(lab.nodes)
+    for process in [os.getpid(), *kubelets()]:
         inside = ["nsenter", f"--target={process}", "--net", "ip", "-json"]
         routes = json.loads(subprocess.check_output([*inside, "route", "show", "table", "all"]))
         links = json.loads(subprocess.check_output([*inside, "-details", "link", "show", "up"]))
@@ -118,6 +121,33 @@ def test_no_route_leads_out(lab):
             "bridge",
             "veth",
         }
+
+
+def test_a_second_lab_that_is_killed_leaves_no_process_and_is_cleared_away(lab):
+    script = (
+        "kubectl run pod --image=lab.invalid/busybox:1 >&2; kubectl wait --for=condition=Ready pod/pod >&2; "
+        "echo $ENCLAVE_LAB; exec sleep 300"
+    )
+    command = [sys.executable, "-m", "lab", "--nodes=1", "--", "sh", "-ec", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as second:
+        try:
+            folder = Path(second.stdout.readline().strip())
+            assert (folder / "enter").exists()
+            assert len(kubelets()) == len(lab.nodes) + 1
+        finally:
+            second.kill()
+    lab.eventually(lambda: len(kubelets()) == len(lab.nodes))
+
+    with workspace() as third:  # As the next lab starts.
+        assert third.exists()
+    for gone in (folder, third):
+        assert not gone.exists()
+        assert not list(Path("/sys/fs/cgroup").glob(f"*/{gone.name}"))
+    assert lab.kubeconfig.exists()
+
+
+def kubelets():
+    return [path.parent.name for path in Path("/proc").glob("[0-9]*/comm") if read(path) == "kubelet\n"]
 
 
 def read(path):

@@ -262,10 +262,24 @@ def test_a_service_account_has_only_the_rights_it_is_given(box, kubernetes_tools
     assert not may_get("/api/v1/nodes")
 
 
-def test_a_snapshot_of_the_sandbox_loads_again(box):
-    """Real output of kubectl, with every field that a server fills in."""
-    items = json.loads(box.kubectl("get", "pods", "-n", "shop", "-o", "json"))["items"]
-    box.add([item | {"metadata": item["metadata"] | {"namespace": "again"}} for item in items])
-    again = eventually(lambda: get(box, "web", namespace="again"))
-    assert again["spec"]["containers"] == items[0]["spec"]["containers"]
-    box.kubectl("delete", "pod", "-n", "again", "web")
+def test_a_pod_as_a_server_stores_it_can_be_copied(box):
+    """The server fills in defaults, and rewrites the selectors of rules that name label keys."""
+    rule = REPELS | {"matchLabelKeys": ["release"]}
+    original = pod(
+        "original",
+        on="free",
+        metadata={"labels": {"release": "2"}},
+        affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [rule]}},
+        topologySpreadConstraints=[rule | {"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}],
+    )
+    box.add([original])
+    eventually(lambda: is_ready(get(box, "original")))
+    stored = json.loads(box.kubectl("get", "pod", "original", "--output=json"))
+
+    box.add([stored | {"metadata": stored["metadata"] | {"name": "copy"}}])
+    [copied] = get(box, "copy")["spec"]["affinity"]["podAntiAffinity"][
+        "requiredDuringSchedulingIgnoredDuringExecution"
+    ]
+    assert copied["labelSelector"]["matchExpressions"] == [
+        {"key": "release", "operator": "In", "values": ["2"]}
+    ]
