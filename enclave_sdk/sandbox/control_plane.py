@@ -121,6 +121,8 @@ class ControlPlane:
                 "--authorization-mode=RBAC",
                 "--allow-privileged",
                 "--profiling=false",
+                # It needs a newer etcd than 3.4.16, or a watch of a kind that is not changing never starts.
+                "--feature-gates=WatchList=false",
                 "--enable-priority-and-fairness=false",
                 "--max-requests-inflight=0",
                 "--max-mutating-requests-inflight=0",

@@ -207,6 +207,11 @@ def test_a_workload_gets_a_volume_that_grows_and_goes_with_its_namespace(box):
     eventually(lambda: not box.api.get(volume))
 
 
+def test_a_watch_starts_on_a_kind_that_is_not_changing(box):
+    events = box.kubectl("get", "--raw", "/apis/storage.k8s.io/v1/storageclasses?watch=1&timeoutSeconds=1")
+    assert json.loads(events)["object"]["metadata"]["name"] == "standard"
+
+
 def test_a_job_completes(box):
     box.kubectl("create", "job", "once", "--image=app:1")
     eventually(lambda: condition(box.api.get("/apis/batch/v1/namespaces/default/jobs/once"), "Complete"))
