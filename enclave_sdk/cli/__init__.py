@@ -19,6 +19,7 @@ _COMMANDS = {
         "up": ("deploying:up", "Deploy or update an enclave, and wait until it is ready."),
         "down": ("deploying:down", "Remove an enclave and its volumes."),
         "render": ("deploying:render", "Print the Kubernetes objects, Secrets included."),
+        "balloons": ("balloons:app", "Write and check policies for the NRI balloons plugin."),
     },
     "Try": {
         "rehearse": ("rehearsing:rehearse", "Deploy onto a throwaway control plane with simulated nodes."),
