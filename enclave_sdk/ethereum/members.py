@@ -5,15 +5,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 from enclave_sdk.ethereum import peering
 from enclave_sdk.ethereum.clients.definition import Client, Facts, KeyHolder, LogLevel, Peer, fill
 from enclave_sdk.ethereum.keys import Layout, keystore_files, prepare
 from enclave_sdk.ethereum.participant import Process
 from enclave_sdk.ethereum.tool import Attachment, Chain, Endpoint, Node
-from enclave_sdk.ethereum.workload import workload
-from enclave_sdk.model import POD_IP, Folder, GeneratedSecret, Pair, Patch, Probe, Scratch, Service, Step
+from enclave_sdk.ethereum.workload import volume_size, workload
+from enclave_sdk.model import (
+    POD_IP,
+    Folder,
+    GeneratedSecret,
+    Pair,
+    Patch,
+    Probe,
+    Scratch,
+    Service,
+    Step,
+    host,
+)
 from enclave_sdk.model.settings import PodSettings
+from enclave_sdk.model.values import MARK, references_in
 
 ROLE_LABEL, CLIENT_LABEL = "ethereum/role", "ethereum/client"
 FEE_RECIPIENT = "0x8943545177806ED17B9F23F0a21ee5948eCaa776"
@@ -105,10 +118,11 @@ class Wiring:
             "supernode": participant.supernode,
             "first": node.number == 1,
             "builder": rewired("builder_url"),
-            "beacon": beacons[0],
             "beacons": ",".join(beacons),
             "signer": node.signer and node.signer.url("http"),
         }
+        if engine := facts["engine"]:
+            facts["engine_host"], facts["engine_port"] = _host_and_port(str(engine), node, attachments)
         return {name: value for name, value in facts.items() if value}
 
     def _service(
@@ -135,13 +149,15 @@ class Wiring:
             ports["http-validator"] = KEYMANAGER_PORT
         # Named without the partner, so that swapping that one keeps this one's data.
         store = f"{_PREFIXES[client.role]}-{node.number}-{client.name}"
-        volumes = {_DATA: chain.storage(store, process.volume or client.volume)}
-        command, args = client.command.split(), _overridden(client.arguments(facts), [*added, *process.args])
-        setup = [fill(word, facts) for word in (client.setup or "").split()]
-        init = [Step(name="setup", command=setup)] if setup and all(setup) else []
+        size = process.volume or volume_size(client, chain.network)
+        volumes = {_DATA: chain.storage(store, size) if size else Scratch()}
+        command, theirs = client.command.split(), [*added, *process.args]
+        init = [
+            Step(name=f"setup-{n}", command=words) for n, words in enumerate(client.setup_commands(facts))
+        ]
         more: dict[str, Any] = {}
         if isinstance(client, Peer) and chain.genesis:
-            given, args = _take(client.bootnodes, args)
+            given, theirs = _take(client.bootnodes, theirs)
             command = [*peering.LAUNCHER, *command]
             init = [*(init or [_PULL]), peering.find_peers(client, node.number, chain, given)]
             volumes[peering.FOLDER] = Scratch()
@@ -156,8 +172,8 @@ class Wiring:
             name=endpoint.service,
             image=process.image or _image(client, facts),
             command=command,
-            args=args,
-            env=env | dict(process.env),
+            args=_overridden(client.arguments(facts), theirs),
+            env={"HOME": _DATA, **env, **process.env},
             ports=ports,
             files=files | dict(process.files),
             volumes=volumes,
@@ -181,6 +197,17 @@ class Wiring:
 
         fingerprint = hmac.digest(seed, f"{mnemonic} {keys} {layout}".encode(), "sha256").hex()
         return Folder(name=f"keys-{node.number}", make=make, fingerprint=fingerprint, secret=True)
+
+
+def _host_and_port(url: str, node: Node, attachments: Sequence[Attachment]) -> tuple[str | None, int | None]:
+    for _, (service, port, *_) in (found for found in references_in(url) if found[0] == "address"):
+        if node.el and node.el.service == service:
+            return host(service), node.el.ports.get(port)
+        for member in (member for each in attachments for member in each.members):
+            if member.name == service and port in member.listening:
+                return host(service), member.listening[port].number
+    plain = urlsplit(url) if MARK not in url else None
+    return (plain.hostname, plain.port) if plain else (None, None)
 
 
 def _image(client: Client, facts: Facts) -> str:

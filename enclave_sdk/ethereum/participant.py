@@ -19,7 +19,7 @@ from enclave_sdk.ethereum.clients.definition import (
 from enclave_sdk.model import Problem, Resources
 from enclave_sdk.model.base import Many, checked, invalid, suggest
 from enclave_sdk.model.files import Content
-from enclave_sdk.model.names import EnvName, MountPath, ObjectName
+from enclave_sdk.model.names import EnvName, MountPath
 from enclave_sdk.model.pair import MAX_PAIRS
 from enclave_sdk.model.quantities import Size
 from enclave_sdk.model.service import Spread
@@ -197,8 +197,6 @@ class Participant(PodSettings):
             yield Problem("signer", f"{client.name} holds no keys itself.", 'Set signer="web3signer".')
         if self.keymanager and not uses(client, "keymanager"):
             yield _lacks("keymanager", client, "has no key manager API", "keymanager")
-        if len(self.validator.beacon_nodes) > 1 and not uses(client, "beacons"):
-            yield _lacks("vc.beacon_nodes", client, "takes only one beacon node", "beacons")
 
 
 def _lacks(field: str, client: Client, lack: str, fact: str) -> Problem:

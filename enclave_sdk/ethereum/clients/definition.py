@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from string import Formatter
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -16,6 +16,8 @@ from enclave_sdk.model.service import DEFAULT_USER
 Role = Literal["execution", "beacon", "validator", "signer"]
 LogLevel = Literal["error", "warn", "info", "debug", "trace"]
 Facts = Mapping[str, object]
+
+CAPITALS: dict[LogLevel, str] = {level: level.upper() for level in get_args(LogLevel)}
 
 FACTS = {
     "name": "The node's name, such as 1-geth-lighthouse.",
@@ -34,13 +36,15 @@ FACTS = {
     "node_key": "The file with an execution client's private key, in hex. None on a public network.",
     "archive": "Whether to keep every old state.",
     "engine": "The URL of the engine API. None without an execution client.",
+    "engine_host": "That URL's host.",
+    "engine_port": "That URL's port.",
     "checkpoint": "The URL to sync from, with checkpoint sync.",
     "supernode": "Whether to keep every data column.",
     "first": "Whether this is the pair that starts first, with no peer.",
     "peer_scoring": "Whether peers are scored.",
     "builder": "The URL of an external block builder, if a tool gives one.",
     "keys": "The folder of keystores, if this process holds them.",
-    "beacon": "The URL of a validator client's first beacon node.",
+    "beacon": "The URL of a validator client's beacon node. The flag is repeated if it has several.",
     "beacons": "The URLs of all its beacon nodes, with commas between them.",
     "signer": "The URL of the remote signer, if there is one.",
     "keymanager": "The file with the key manager API's token, if that API is on.",
@@ -58,8 +62,8 @@ class Client(Model):
     image: str
     minimal_image: str | None = None
     """For the minimal preset, if `image` cannot run it."""
-    command: str
-    """The program, and any words that must come before the flags."""
+    command: str = ""
+    """The program, and any words that must come before the flags. By default the image's entry point."""
     flags: str
     """Separated by white space. `{fact}` is filled in, and a flag whose fact has no value is left out."""
     when: Mapping[str, str] = Field(default_factory=dict)
@@ -71,20 +75,30 @@ class Client(Model):
     log_levels: Mapping[LogLevel, str] = Field(default_factory=dict)
     """Its spelling of each level that it spells differently."""
     profile: Profile
-    """It may price the units "validator key", "peer", "data column" and "state MiB"."""
-    volume: Size = "1Gi"
-    """The size of its volume on a devnet."""
+    """It may price the units "validator key", "peer", "data column", "state MiB" and "mainnet load"."""
+    volume: Size | None = "1Gi"
+    """The size of its volume on a devnet. None if it keeps nothing."""
     user: NonNegativeInt = DEFAULT_USER
-    setup: str | None = None
-    """A command that runs in the client's image before each start. Left out if a fact in it has no value."""
+    setup: Many[str] = ()
+    """Commands to run in its image before each start. One is left out if a fact in it has no value."""
 
     def arguments(self, facts: Facts) -> list[str]:
         """The flags that apply, filled in."""
         groups = [self.flags, *(flags for test, flags in self.when.items() if _holds(test, facts))]
-        return [flag for word in " ".join(groups).split() if (flag := fill(word, facts))]
+        flags: list[str | None] = []
+        for word in " ".join(groups).split():
+            if "{beacon}" in word:
+                flags += (fill(word, {**facts, "beacon": url}) for url in str(facts["beacons"]).split(","))
+            else:
+                flags.append(fill(word, facts) if "{" in word else word)
+        return [flag for flag in flags if flag]
+
+    def setup_commands(self, facts: Facts) -> list[list[str]]:
+        filled = ([fill(word, facts) or "" for word in command.split()] for command in self.setup)
+        return [words for words in filled if all(words)]
 
     def _problems(self) -> Iterator[Problem]:
-        texts = {"flags": self.flags, "setup": self.setup or ""}
+        texts = {"flags": self.flags, "setup": " ".join(self.setup)}
         texts |= {f"when.{test}": flags for test, flags in self.when.items()}
         texts |= {f"env.{name}": value for name, value in self.env.items()}
         for field, text in texts.items():
@@ -104,6 +118,8 @@ class Client(Model):
 class Peer(Client):
     """A client that joins a peer-to-peer network. Its image needs `sh`."""
 
+    command: str
+    volume: Size | None = "5Gi"
     bootnodes: str
     """The flag that takes the peers found at each start."""
     repeat_bootnodes: bool = False
@@ -114,7 +130,6 @@ class ExecutionClient(Peer):
     role = "execution"
     needed_ports = ("rpc", "engine-rpc")
 
-    volume: Size = "5Gi"
     record: Literal["enr", "enode"] = "enr"
     """The kind of address that its `bootnodes` flag takes."""
 
@@ -133,7 +148,6 @@ class ConsensusClient(Peer, KeyHolder):
     role = "beacon"
     needed_ports = ("http",)
 
-    volume: Size = "5Gi"
     validator: str | None = None
     """The validator client that goes with it, if not the one of the same name."""
     slot_seconds: Mapping[Literal["mainnet", "minimal"], Many[int]] = Field(default_factory=dict)
@@ -145,7 +159,7 @@ class ConsensusClient(Peer, KeyHolder):
 
 
 class ValidatorClient(Client, KeyHolder):
-    """It can use a remote signer if its flags name `signer`, and likewise for `keymanager` and `beacons`."""
+    """It can use a remote signer if its flags name `signer`, and likewise for `keymanager`."""
 
     role = "validator"
     needed_ports = ("metrics",)

@@ -15,7 +15,8 @@ EXECUTION = ExecutionClient(
         --nat=extip:{ip} --nodekey={node_key} --miner.gaslimit={gas_limit}
     """,
     when={
-        "genesis": "--networkid={chain_id} --miner.gasprice=1 --cache=512",
+        # The empty list takes the place of mainnet's bootnodes.
+        "genesis": "--networkid={chain_id} --bootnodes= --miner.gasprice=1 --cache=512",
         "genesis !checkpoint !archive": "--syncmode=full",
         "archive": "--syncmode=full --gcmode=archive",
     },

@@ -25,6 +25,7 @@ CONSENSUS = ConsensusClient(
         "!peer_scoring": "--disable-peer-scoring",
     },
     bootnodes="--boot-nodes",
+    needs_engine=True,
     ports={"http": 4000, "metrics": 5054},
     profile=profiles.beacon("lighthouse", "250m", "768Mi"),
 )

@@ -6,13 +6,14 @@ _ESTIMATE = "an estimate: ethereum-package's former requests and limits, raised 
 
 
 def execution(name: str, cpu: str, memory: str, source: str = _ESTIMATE) -> Profile:
-    per = {"peer": Cost(millicores=2, mebibytes=4)}
+    per = {"peer": Cost(millicores=2, mebibytes=4), "mainnet load": Cost(millicores=1500, mebibytes=9216)}
     return Profile(name=name, cpu=cpu, memory=memory, per=per, source=source)
 
 
 def beacon(name: str, cpu: str, memory: str, source: str = _ESTIMATE) -> Profile:
     per = {
         "peer": Cost(millicores=4, mebibytes=6),
+        "mainnet load": Cost(millicores=1500, mebibytes=6144),
         "data column": Cost(millicores=2, mebibytes=4),
         # A beacon node caches a few dozen states.
         "state MiB": Cost(millicores=4, mebibytes=32),
