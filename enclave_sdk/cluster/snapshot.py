@@ -32,7 +32,7 @@ class Snapshot:
         coverage = self._by_kind.pop(_COVERAGE, [{}])[0]
         self.unreadable = frozenset((*unreadable, *coverage.get("unreadable", ())))
         """The kinds that we had no right to list."""
-        self._known = {*self._by_kind, *listed, *coverage.get("listed", ())} - self.unreadable
+        self.known = {*self._by_kind, *listed, *coverage.get("listed", ())} - self.unreadable
 
     def of(self, kind: str, namespace: str | None = None) -> list[Manifest]:
         items = self._by_kind.get(kind, [])
@@ -45,7 +45,7 @@ class Snapshot:
 
     def knows(self, kind: str) -> bool:
         """Whether an empty `of(kind)` means that the cluster has none."""
-        return kind in self._known
+        return kind in self.known
 
     @property
     def items(self) -> list[Manifest]:
@@ -72,7 +72,7 @@ class Snapshot:
             "apiVersion": "enclave-sdk/v1",
             "kind": _COVERAGE,
             "metadata": {"name": "coverage"},
-            "listed": sorted(self._known),
+            "listed": sorted(self.known),
             "unreadable": sorted(self.unreadable),
         }
         return [*filter(None, map(redact, self.items)), coverage]

@@ -1,5 +1,6 @@
 """What a pod requests, summed as the scheduler sums it."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -91,12 +92,14 @@ def show(resource: str, value: int) -> str:
     return f"{figure(resource, value)} {'of ' if _is_size(resource) else ''}{resource}"
 
 
-def figure(resource: str, value: int) -> str:
+def figure(resource: str, value: int, *, up: bool = False) -> str:
+    """Sizes are rounded, upwards if the figure is advice that must be enough."""
     if resource == "cpu":
         return f"{value / 1000:.10g}"
     if not _is_size(resource) or not value:
         return str(value)
-    return f"{round(value / GIB, 2):.10g}Gi" if value >= GIB else f"{round(value / MIB, 1):g}Mi"
+    unit, suffix = (GIB, "Gi") if value >= GIB else (MIB, "Mi")
+    return f"{(math.ceil if up else round)(value * 100 / unit) / 100:.10g}{suffix}"
 
 
 def _is_size(resource: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from enclave_sdk.model import EnclaveError
 
@@ -17,12 +17,14 @@ class Hint(NamedTuple):
     """The node's label, which need not be its name."""
     slot: str | None = None
     """Shared by the pods that are planned onto one node, so that they do not repel each other."""
-    pinned: bool = False
-    """The node is required, because a preference could leave some pod without room."""
+    pin: Literal["needed", "asked"] | None = None
+    """Why the node is required: a preference could leave some pod without room, or the user said so."""
     guarded: bool = False
     """Never beside a guarded pod of another slot, because the kubelet might refuse it there."""
     cpu: int = 0
     """Millicores that the pod requests in all, to keep others off its node. 0 leaves its requests alone."""
+    turn: int = 0
+    """Counts the times that it was restarted to bring it back to the same planned node."""
 
 
 def remember(hints: Mapping[str, Hint]) -> dict[str, Any]:

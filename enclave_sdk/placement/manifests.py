@@ -53,12 +53,12 @@ def unhinted(workload: Workload) -> Manifest:
     return {"metadata": metadata, "spec": spec}
 
 
-def placed(workload: Workload, hint: Hint, pin: bool | None) -> Manifest:
+def placed(workload: Workload, hint: Hint) -> Manifest:
     template = unhinted(workload)
     metadata, spec = dict(template["metadata"]), padded(template["spec"], hint.cpu)
     own = metadata["labels"] = dict(metadata["labels"])
     if hint.node:
-        spec = _towards(spec, hint, required=hint.pinned if pin is None else pin)
+        spec = _towards(spec, hint)
     if hint.slot:
         own[SLOT] = hint.slot
         spec = _prefer(spec, "podAntiAffinity", 100, _term(own, [_has(SLOT), _other(SLOT, hint.slot)]))
@@ -74,6 +74,8 @@ def placed(workload: Workload, hint: Hint, pin: bool | None) -> Manifest:
         spec = _with(spec, "podAntiAffinity", REQUIRED, _term(own, [_has(GUARDED), _other(SLOT, hint.slot)]))
     if _is_stateful(workload):
         metadata["annotations"] = _NOT_EVICTED | metadata.get("annotations", {})
+    if hint.turn:
+        metadata["annotations"] = metadata.get("annotations", {}) | {f"{labels.PREFIX}turn": str(hint.turn)}
     manifest = workload.manifest
     if gang_size(workload):
         outer = manifest["metadata"]
@@ -125,10 +127,10 @@ def _gang_labels(workload: Workload) -> dict[str, str]:
     return {POD_GROUP: workload.pair_copy}
 
 
-def _towards(spec: Manifest, hint: Hint, required: bool) -> Manifest:
+def _towards(spec: Manifest, hint: Hint) -> Manifest:
     field, key = ("matchExpressions", HOSTNAME) if hint.hostname else ("matchFields", "metadata.name")
     test = {"key": key, "operator": "In", "values": [hint.hostname or hint.node]}
-    if not required:
+    if not hint.pin:
         return _with(spec, "nodeAffinity", PREFERRED, {"weight": 100, "preference": {field: [test]}})
     affinity = spec.get("affinity", {})
     own = affinity.get("nodeAffinity", {})

@@ -77,8 +77,7 @@ class Plan:
 
     def apply(self, rendering: Rendering) -> list[Manifest]:
         """The workloads in the rendering's order, with the plan written in, then what else they need."""
-        pin = rendering.enclave.placement.pin
-        workloads = [placed(each, self.hints.get(each.name, Hint()), pin) for each in rendering.workloads]
+        workloads = [placed(each, self.hints.get(each.name, Hint())) for each in rendering.workloads]
         return [*workloads, *gang_objects(rendering)]
 
     def as_json(self) -> dict[str, Any]:
