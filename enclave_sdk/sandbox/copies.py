@@ -5,6 +5,7 @@ from typing import Any
 
 from enclave_sdk.sandbox.api import Object
 from enclave_sdk.sandbox.kubelets import STAND_IN, is_finished, is_ready
+from enclave_sdk.sandbox.volumes import DRIVER
 
 # What bears on placement. Workloads stay behind: their controllers would double the copied pods.
 _COPIED_KINDS = {
@@ -29,7 +30,8 @@ def worth_copying(snapshot: Iterable[Object]) -> list[Object]:
     items = list(snapshot)
     custom = {item["spec"]["names"]["kind"] for item in items if item["kind"] == "CustomResourceDefinition"}
     kinds = _COPIED_KINDS | custom
-    return [item for item in items if item["kind"] in kinds and (item["kind"] != "Pod" or holds_room(item))]
+    others = [_copy(item) for item in items if item["kind"] in kinds - {"Pod"}]
+    return others + [item for item in items if holds_room(item)]
 
 
 def is_bound(item: Object) -> bool:
@@ -41,21 +43,43 @@ def holds_room(pod: Object) -> bool:
 
 
 def portable(item: Object) -> Object:
-    """`item` without what only the cluster it was read from can vouch for."""
-    if "uid" not in item["metadata"] and item["kind"] != "Node":
-        return item
+    """An object that was written by hand is left as it is."""
+    return _copy(item) if "uid" in item["metadata"] or item["kind"] == "Node" else item
+
+
+def _copy(item: Object) -> Object:
+    """`item` without what only its own cluster can vouch for, and with what a trimmed snapshot lacks."""
     metadata = _pick(item["metadata"], "name", "namespace", "labels", "annotations")
     copy = {key: value for key, value in item.items() if key != "status"} | {"metadata": metadata}
-    if item["kind"] == "Node":
-        return copy | _node(item)
-    if item["kind"] == "PersistentVolume" and (claim := item["spec"].get("claimRef")):
-        copy["spec"] = item["spec"] | {"claimRef": _pick(claim, "namespace", "name")}
-    if item["kind"] == "PersistentVolumeClaim":  # Or the claim would count as having lost its volume.
-        notes = metadata.get("annotations", {})
-        metadata["annotations"] = {
-            key: notes[key] for key in notes if key != "pv.kubernetes.io/bind-completed"
-        }
+    match item["kind"]:
+        case "Node":
+            copy |= _node(item)
+        case "DaemonSet":
+            copy["spec"] = _daemon_set(item["spec"]["template"]["spec"])
+        case "PersistentVolume":
+            copy["spec"] = _volume(item["spec"], metadata["name"])
+        case "PersistentVolumeClaim":  # With this note, the claim would count as having lost its volume.
+            metadata["annotations"] = dict(metadata.get("annotations", {}))
+            metadata["annotations"].pop("pv.kubernetes.io/bind-completed", None)
     return copy
+
+
+def _volume(spec: Object, name: str) -> Object:
+    copy = _pick(spec, "accessModes", "capacity", "nodeAffinity", "storageClassName", "volumeMode")
+    copy["csi"] = {"driver": spec.get("csi", {}).get("driver", DRIVER), "volumeHandle": name}
+    if claim := spec.get("claimRef"):
+        copy["claimRef"] = _pick(claim, "namespace", "name")
+    return copy
+
+
+def _daemon_set(pod_spec: Object) -> Object:
+    """The sandbox runs no controller for it, so it starts no pods."""
+    labels = {"stand-in": "true"}
+    template = {
+        "metadata": {"labels": labels},
+        "spec": stand_in({"metadata": {}, "spec": pod_spec}, {})["spec"],
+    }
+    return {"selector": {"matchLabels": labels}, "template": template}
 
 
 def _node(node: Object) -> Object:
@@ -127,16 +151,12 @@ def daemon_set_of(pod: Object) -> tuple[str, str] | None:
 
 
 def daemon_set_for(pod: Object) -> Object:
-    """An owner for `pod`. The sandbox runs no controller for it, so it starts no pods of its own."""
     namespace, name = daemon_set_of(pod) or ("", "")
-    labels = {"stand-in": "true"}
-    spec = stand_in({"metadata": {}, "spec": pod["spec"]}, {})["spec"]
-    template = {"metadata": {"labels": labels}, "spec": spec | {"nodeName": None, "affinity": None}}
     return {
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",
         "metadata": {"namespace": namespace, "name": name},
-        "spec": {"selector": {"matchLabels": labels}, "template": template},
+        "spec": _daemon_set(pod["spec"] | {"nodeName": None, "affinity": None}),
     }
 
 

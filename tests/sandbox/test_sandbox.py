@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from enclave_sdk.cluster.snapshot import Snapshot
 from enclave_sdk.model.errors import EnclaveError
 from enclave_sdk.sandbox import nodes_from_spec
 
@@ -288,3 +289,12 @@ def test_a_pod_as_a_server_stores_it_can_be_copied(box):
     assert copied["labelSelector"]["matchExpressions"] == [
         {"key": "release", "operator": "In", "values": ["2"]}
     ]
+
+
+def test_a_redacted_snapshot_can_be_rehearsed_on(box, sandbox):
+    kinds = "nodes,pods,namespaces,daemonsets,pv,pvc,storageclasses,priorityclasses,quota,configmaps"
+    items = json.loads(box.kubectl("get", kinds, "--all-namespaces", "--output=json"))["items"]
+    second = sandbox(Snapshot(items).redacted())
+    assert schedule(second, pod("exact", on="busy", cpu="1")) == "busy"
+    assert "Insufficient cpu" in schedule(second, pod("too-big", on="busy", cpu="1001m"))
+    eventually(lambda: get(second, "data", "persistentvolumeclaims", "shop")["status"]["phase"] == "Bound")
