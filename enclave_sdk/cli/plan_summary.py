@@ -133,7 +133,8 @@ class Summary:
         plan = self.plan
         used = sum(1 for load in plan.loads if load.workloads)
         if plan.verdict == "fits":
-            return f"It fits, on {used:,} of {count(len(plan.loads), 'node')}."
+            among = "" if used == len(plan.loads) else f"{used:,} of "
+            return f"It fits, on {among}{count(len(plan.loads), 'node')}."
         if plan.verdict == "scale-up":
             needs = (
                 f"needs {count(each.nodes, 'more node')} in the pool {each.pool}, which "

@@ -22,5 +22,8 @@ class Admission(Protocol):
     def governs(self, spec: Manifest) -> bool:
         """Whether any node could turn such a pod away. Other pods are never passed to `objection`."""
 
-    def objection(self, node: str, pods: Sequence[Arrival]) -> str | None:
-        """Why the node would refuse one of `pods`, in some order of arrival. None if it takes them all."""
+    def objection(self, node: str, pods: Sequence[Arrival], new: bool = False) -> str | None:
+        """Why the node would refuse one of `pods`, in some order of arrival. None if it takes them all.
+
+        With `new`, the question is about a node like it that is yet to be added.
+        """

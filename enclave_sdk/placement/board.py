@@ -46,7 +46,9 @@ class Puzzle:
 
     def kubelet_objection(self, node: Node, pods: Iterable[Pod]) -> str | None:
         arrivals = [Arrival(p.name, p.spec, self.settled.get(p) is node) for p in pods if p.governed]
-        return self.admission.objection(node.name, arrivals) if self.admission and arrivals else None
+        if not (self.admission and arrivals):
+            return None
+        return self.admission.objection(node.like if node.new else node.name, arrivals, node.new)
 
 
 class Board:

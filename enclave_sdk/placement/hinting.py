@@ -8,6 +8,7 @@ from enclave_sdk.placement.board import Board
 from enclave_sdk.placement.firmness import SAMPLED, could_strand, loose_pods
 from enclave_sdk.placement.hints import Hint
 from enclave_sdk.placement.history import History
+from enclave_sdk.placement.numa.demand import demand_of
 from enclave_sdk.placement.pods import Pod
 from enclave_sdk.placement.selectors import HOSTNAME
 from enclave_sdk.placement.site import Node
@@ -108,12 +109,20 @@ class Hinter:
             n: [p for p in pods if p.governed and not self._hints[p].guarded]
             for n, pods in board.pods.items()
         }
+        # Pods that ask alike are refused alike, so each node is asked once for each such set.
+        refusing: dict[object, list[Node]] = {}
         for node, pods in board.pods.items():
             governed = [pod for pod in pods if pod.governed]
+            asked = tuple(sorted(demand_of(pod.spec) for pod in governed))
             for pod in governed:
                 if pod in self._fresh and not node.new:
-                    others = (each for each in puzzle.eligible.of(pod) if each is not node)
-                    if any(puzzle.kubelet_objection(each, governed + unguarded[each]) for each in others):
+                    if (key := (asked, puzzle.eligible.kind(pod))) not in refusing:
+                        refusing[key] = [
+                            each
+                            for each in puzzle.eligible.of(pod)
+                            if puzzle.kubelet_objection(each, list(dict.fromkeys(governed + unguarded[each])))
+                        ]
+                    if any(each is not node for each in refusing[key]):
                         yield pod
 
 

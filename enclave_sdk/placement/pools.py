@@ -199,7 +199,7 @@ def new_nodes(site: Site, growths: Sequence[Growth], most: int, taken: Container
             name = next(names)
             labels = blank.labels | {HOSTNAME: name}
             load = blank.allocatable, blank.others, blank.residents
-            nodes.append(Node(name, labels, blank.taints, *load, pool=growth.name, new=True))
+            nodes.append(Node(name, labels, blank.taints, *load, pool=growth.name, new=True, like=blank.like))
     return nodes
 
 
@@ -207,7 +207,7 @@ def _blank(site: Site, sample: Node) -> Node:
     lasting = tuple(taint for taint in sample.taints if not _PASSING.match(taint.key))
     # Volumes that were made by hand stay with the node that has them.
     allocatable = {name: value for name, value in sample.allocatable.items() if not name.startswith("free ")}
-    node = Node("", sample.labels, lasting, allocatable)
+    node = Node("", sample.labels, lasting, allocatable, like=sample.name)
     daemon_sets = site.snapshot.of("DaemonSet")
     for pod in (
         _daemon_pods(daemon_sets, node) if daemon_sets else filter(is_daemon, _residents(site, sample))

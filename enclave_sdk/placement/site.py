@@ -36,6 +36,8 @@ class Node:
     pool: str | None = None
     new: bool = False
     capacity: Amounts = field(default_factory=dict)
+    like: str = ""
+    """The node that a new one is modelled on."""
 
     def __post_init__(self) -> None:
         self.labels = self.labels | {NAME_FIELD: self.name}

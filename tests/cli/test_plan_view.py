@@ -73,7 +73,7 @@ def test_each_node_has_its_bars_and_its_pairs():
     bar = "▒" * 5 + "█" * 11 + "·" * 5
     assert lines[3].split() == ["node-0", bar, "6/8", bar, "24Gi/32Gi"]
     assert lines[4] == "  4 pairs: shard-{0,2,4,6}"
-    assert lines[-1] == "It fits, on 2 of 2 nodes."
+    assert lines[-1] == "It fits, on 2 nodes."
 
 
 def test_a_terminal_without_unicode_gets_ascii():

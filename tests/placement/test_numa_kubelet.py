@@ -86,7 +86,7 @@ def test_one_bad_order_is_enough_to_refuse():
     assert not predict(REPORTED, enclave("80Gi", "75Gi", "15Gi", cpus=2)).admitted
     spanning = predict(REPORTED, enclave("100Gi", "10Gi", cpus=2))
     assert spanning.order == ("db1", "db0")
-    assert "cannot span NUMA node 0" in spanning.message
+    assert "cannot span them while NUMA node 0" in spanning.message
 
 
 def test_pod_scope_wants_one_numa_node_for_all_containers():

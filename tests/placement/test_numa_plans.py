@@ -7,7 +7,7 @@ import pytest
 
 from enclave_sdk.cli.loading import load
 from enclave_sdk.cluster.snapshot import Snapshot, read_snapshot
-from enclave_sdk.model import Enclave, EnclaveError, NumaLayout, Patch, Placement, Resources, Service
+from enclave_sdk.model import Enclave, EnclaveError, NumaLayout, Patch, Placement, Pool, Resources, Service
 from enclave_sdk.model.numa import Pinned
 from enclave_sdk.model.quantities import GIB
 from enclave_sdk.placement import place
@@ -107,7 +107,9 @@ def test_declared_settings_go_over_the_exported_ones():
 
 
 def test_a_small_guaranteed_pod_blocks_one_that_spans():
-    assert "cannot span NUMA node 0" in refusal(planned(enclave("170Gi"), [*ONE, stranger("200Mi", "100m")]))
+    assert "cannot span them while NUMA node 0" in refusal(
+        planned(enclave("170Gi"), [*ONE, stranger("200Mi", "100m")])
+    )
     assert planned(enclave("170Gi"), [*ONE, stranger("200Mi", phase="Failed")]).fits
     assert not planned(enclave("170Gi"), [NODE, exporting((0, 1), (0, 0))]).fits
 
@@ -130,6 +132,26 @@ def test_our_running_pods_are_counted_once(source, example):
     assert (again.verdict, again.memory) == ("fits", first.memory)
     assert planned(enclave("82Gi", "82Gi", numa=numa), cluster, first.memory).fits
     assert "NUMA node" in refusal(planned(enclave("85Gi", "85Gi", numa=numa), cluster, first.memory))
+
+
+def test_a_node_to_be_added_has_the_layout_of_its_like():
+    def grown(*sizes):
+        return planned(enclave(*sizes).replace(placement=Placement(pools=[Pool(max_nodes=5)])), ONE)
+
+    assert [each.nodes for each in grown(*["85Gi"] * 4).scale_up] == [3]
+    assert [each.nodes for each in grown(*["80Gi"] * 4).scale_up] == [1]
+    assert "like metal-1" not in refusal(
+        planned(enclave("170Gi", numa=[NumaLayout(policy="restricted")]), ONE)
+    )
+
+
+def test_a_pod_is_pinned_if_another_node_would_refuse_it(example):
+    busy = [*TWO, stranger("200Mi", "100m", node="metal-1")]
+    large = enclave("170Gi", numa=example.placement.numa)
+    plan = planned(large, busy)
+    affinity = plan.apply(sketch(large))[0]["spec"]["template"]["spec"]["affinity"]["nodeAffinity"]
+    (term,) = affinity["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
+    assert term["matchExpressions"][0]["values"] == ["metal-2"]
 
 
 def test_giving_up_is_not_called_a_refusal(monkeypatch):

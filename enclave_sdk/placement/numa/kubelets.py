@@ -14,7 +14,8 @@ from enclave_sdk.placement.numa.demand import demand_of
 from enclave_sdk.placement.numa.machine import Machine
 from enclave_sdk.placement.numa.occupancy import Occupancy, Resident
 from enclave_sdk.placement.numa.topology import Topology, numa_zones, read_topology
-from enclave_sdk.placement.numa.verdict import Prediction, predicted
+from enclave_sdk.placement.numa.verdict import predicted
+from enclave_sdk.placement.site import is_daemon
 from enclave_sdk.render import Rendering
 
 
@@ -33,30 +34,28 @@ class Kubelets:
         self._declared, self._id = rendering.enclave.placement.numa, rendering.identity.id
         self._snapshot, self._nodes = snapshot, snapshot.named("Node")
         self._topologies = snapshot.named("NodeResourceTopology")
-        self._hosts: dict[str, Host | None] = {}
+        self._hosts: dict[tuple[str, bool], Host | None] = {}
         self.gave_up = False
         """Whether some objection was for want of an answer."""
 
     def governs(self, spec: Manifest) -> bool:
         return bool(demand_of(spec))
 
-    def objection(self, node: str, pods: Sequence[Arrival]) -> str | None:
-        verdict = self.predict(node, pods)
-        self.gave_up |= verdict.gave_up
-        return None if verdict.admitted else f"{verdict.message} {verdict.remedy}"
-
-    def predict(self, node: str, pods: Sequence[Arrival]) -> Prediction:
-        if not (host := self.host(node)):
-            return Prediction(True)
+    def objection(self, node: str, pods: Sequence[Arrival], new: bool = False) -> str | None:
+        if not (host := self.host(node, new)):
+            return None
         staying = {pod.name for pod in pods if pod.running}.intersection(host.ours.values())
         free = host.occupancy.without([uid for uid, name in host.ours.items() if name not in staying])
         arriving = {pod.name: demand_of(pod.spec) for pod in pods if pod.name not in staying}
-        return predicted(host.machine, free, arriving)
+        verdict = predicted(host.machine, free, arriving)
+        self.gave_up |= verdict.gave_up
+        return None if verdict.admitted else f"{verdict.message} {verdict.remedy}"
 
-    def host(self, node: str) -> Host | None:
-        if node not in self._hosts:
-            self._hosts[node] = self._host(node)
-        return self._hosts[node]
+    def host(self, node: str, new: bool = False) -> Host | None:
+        """With `new`, a node like this one that runs only its DaemonSets."""
+        if (node, new) not in self._hosts:
+            self._hosts[node, new] = self._host(node, new)
+        return self._hosts[node, new]
 
     def describes(self, layout: NumaLayout, node: str) -> bool:
         has = self._nodes.get(node, {}).get("metadata", {}).get("labels") or {}
@@ -65,7 +64,7 @@ class Kubelets:
             and layout.node_selector.items() <= has.items()
         )
 
-    def _host(self, node: str) -> Host | None:
+    def _host(self, node: str, new: bool) -> Host | None:
         layout = next((each for each in self._declared if self.describes(each, node)), None)
         if topology := self._exported(node):
             given = {name: getattr(layout, name) for name in layout.model_fields_set} if layout else {}
@@ -74,13 +73,15 @@ class Kubelets:
             return None
         residents, ours = [], {}
         for pod in sorted(self._pods[node], key=_started):
-            if demand := demand_of(pod["spec"]):
+            if (demand := demand_of(pod["spec"])) and (not new or is_daemon(pod)):
                 residents.append(Resident(_uid(pod), demand))
                 if (own := pod["metadata"].get("labels") or {}).get(labels.ID) == self._id:
                     ours[_uid(pod)] = own.get(labels.WORKLOAD, "")
+        machine = Machine.of(layout)
+        if new:
+            return Host(layout, machine, Occupancy(machine, residents), {})
         # One layout may stand for several like machines, and its state files for only one of them.
         pinned = [each for each in layout.pinned if self.node_of.get(each.pod, node) == node]
-        machine = Machine.of(layout)
         return Host(
             layout,
             machine,

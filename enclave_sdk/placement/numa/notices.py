@@ -11,6 +11,8 @@ from enclave_sdk.placement.numa.kubelets import Kubelets
 from enclave_sdk.placement.numa.topology import numa_zones
 from enclave_sdk.render import Rendering, Workload
 
+_NEW = "NUMA admission is checked only if the layout of the pool's present nodes is known."
+
 
 def some(names: Iterable[str]) -> str:
     first, *rest = dict.fromkeys(names)
@@ -21,13 +23,15 @@ def numa_notices(rendering: Rendering, snapshot: Snapshot, nodes: Mapping[str, s
     """`nodes` gives each workload's planned node."""
     kubelets = Kubelets(rendering, snapshot)
     topologies = snapshot.named("NodeResourceTopology")
+    known = snapshot.named("Node")
     doubts: dict[str, list[str]] = defaultdict(list)
     for workload in rendering.workloads:
-        if node := nodes.get(workload.name):
+        if (node := nodes.get(workload.name)) and node in known:
             for doubt in _doubts(kubelets, workload, node, topologies.get(node, {})):
                 doubts[doubt].append(node)
+        elif node and any(ask.cpus for ask in demand_of(workload.template["spec"])):
+            doubts[_NEW].append("new nodes")
     notices = [f"On {some(where)}, {doubt}" for doubt, where in doubts.items()]
-    known = snapshot.named("Node")
     for index, layout in enumerate(rendering.enclave.placement.numa):
         described = [node for node in known if kubelets.describes(layout, node)]
         if not described:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from enclave_sdk.model.quantities import GIB, MIB, format_bytes, to_bytes
 from enclave_sdk.placement.numa.demand import Ask, Demand
@@ -44,10 +45,8 @@ def predicted(machine: Machine, free: Free, pods: Mapping[str, Demand]) -> Predi
     earlier = ", ".join(order[:-1]) if len(order) <= 4 else f"{len(order) - 1} others"
     when = f" after {earlier}" if earlier else ""
     message = f"The kubelet refuses {order[-1]}{when} ({rejection.reason}): {_why(machine, rejection)}."
-    shrinker = _Shrinker(machine, free, crowd, kind, rejection.ask)
-    memory = shrinker.memory()
-    cpus = None if memory else shrinker.cpus()
-    size = "The largest size that works" if shrinker.thorough else "A size that works"
+    memory, cpus, thorough = _largest(machine, free, crowd, kind, rejection.ask)
+    size = "The largest size that works" if thorough else "A size that works"
     each = " each" if crowd.counts[kind] > 1 else ""
     if memory:
         about = "" if (short := _gib(to_bytes(memory))) == memory else f" (about {short})"
@@ -91,8 +90,17 @@ def _why(machine: Machine, rejection: Rejection) -> str:
         return f"{text}; the policy {machine.policy} wants all of it on {reach}"
     taken = [index for index, group in enumerate(free.groups) if group not in (0, machine.everything)]
     if rows and taken and all(sum(free.memory[row]) >= size for row, _, size in rows):
-        return f"{text}, and memory cannot span NUMA node {taken[0]} while another pod is pinned there"
+        return f"{text}, and memory cannot span them while NUMA node {taken[0]} serves another pod"
     return text
+
+
+@lru_cache(maxsize=1024)
+def _largest(
+    machine: Machine, free: Free, crowd: Crowd, kind: int, ask: Ask
+) -> tuple[str | None, int | None, bool]:
+    shrinker = _Shrinker(machine, free, crowd, kind, ask)
+    memory = shrinker.memory()
+    return memory, None if memory else shrinker.cpus(), shrinker.thorough
 
 
 class _Shrinker:
