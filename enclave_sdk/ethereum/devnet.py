@@ -106,6 +106,7 @@ class Devnet(Blueprint):
             tag=memory.tag,
             persistent=memory.persistent,
             storage_class=self.storage_class,
+            tools=self.tools,
         )
 
     def _problems(self) -> Iterator[Problem]:

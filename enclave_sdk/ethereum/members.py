@@ -55,11 +55,11 @@ class Wiring:
         """A lone beacon node is a plain service."""
         participant = node.participant
         members = [*self._clients(node, attachments), *(m for each in attachments for m in each.members)]
-        settings = _settings(participant)
+        settings = pod_settings(participant)
         if participant.stopped:
             settings["patches"] = (*participant.patches, _STOPPED)
         if len(members) == 1:
-            return members[0].replace(**_within(settings, members[0]), spread=participant.spread)
+            return members[0].replace(**within(settings, members[0]), spread=participant.spread)
         return Pair(
             name=f"pair-{node.number}",
             members=members,
@@ -158,8 +158,11 @@ class Wiring:
         more: dict[str, Any] = {}
         if isinstance(client, Peer) and chain.genesis:
             given, theirs = _take(client.bootnodes, theirs)
-            command = [*peering.LAUNCHER, *command]
-            init = [*(init or [_PULL]), peering.find_peers(client, node.number, chain, given)]
+            if client.has_shell:
+                command, init = [*peering.LAUNCHER, *command], init or [_PULL]
+            elif given:
+                theirs = [f"{client.bootnodes}={','.join(given)}", *theirs]
+            init = [*init, peering.find_peers(client, node.number, chain, given)]
             volumes[peering.FOLDER] = Scratch()
             more["answers_at"] = peering.shared_name(client, chain)
             if not chain.persistent and client.role == "beacon":
@@ -183,7 +186,7 @@ class Wiring:
             ready=_BEACON_READY if client.role == "beacon" else False if client.role == "validator" else None,
             init=init,
             user=client.user,
-            **_settings(process) | {"labels": labels} | more,
+            **pod_settings(process) | {"labels": labels} | more,
         )
 
     def _keys(self, node: Node, layout: Layout) -> Folder:
@@ -235,14 +238,14 @@ def _take(flag: str, args: list[Any]) -> tuple[list[str], list[Any]]:
     return values, others
 
 
-def _settings(holder: PodSettings) -> dict[str, Any]:
+def pod_settings(holder: PodSettings) -> dict[str, Any]:
     return {name: getattr(holder, name) for name in holder.model_fields_set & _POD_SETTINGS}
 
 
 _POD_SETTINGS = set(PodSettings.model_fields)
 
 
-def _within(outer: dict[str, Any], service: Service) -> dict[str, Any]:
+def within(outer: dict[str, Any], service: Service) -> dict[str, Any]:
     """The settings that a service would get from a pair with `outer`."""
     merged = {}
     for name, value in outer.items():

@@ -69,6 +69,8 @@ class Chain:
     """Six hex digits that change with the genesis."""
     persistent: bool
     storage_class: str | None = None
+    tools: Sequence["Tool"] = ()
+    """All of the devnet's tools, so that one can wire itself to another."""
     jwt: GeneratedSecret = field(default=GeneratedSecret("jwt"), repr=False)
 
     def account(self, index: int) -> Account:

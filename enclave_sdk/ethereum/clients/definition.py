@@ -116,12 +116,14 @@ class Client(Model):
 
 
 class Peer(Client):
-    """A client that joins a peer-to-peer network. Its image needs `sh`."""
+    """A client that joins a peer-to-peer network."""
 
     command: str
     volume: Size | None = "5Gi"
     bootnodes: str
     """The flag that takes the peers found at each start."""
+    has_shell: bool = True
+    """If its image has no `sh`, it starts without the peers found, and something else must add them."""
     repeat_bootnodes: bool = False
     """Whether that flag is given once for each peer, instead of once with commas."""
 
