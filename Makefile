@@ -9,11 +9,11 @@ DEVNET := examples/devnet.py --cluster examples/clusters/two_nodes.yaml
 .PHONY: demo test lint e2e bench tools uv
 
 demo: uv
-	$(RUN) enclave plan $(DEVNET)
-	$(WITH_TOOLS) $(RUN) enclave rehearse $(DEVNET)
+	@$(RUN) enclave plan $(DEVNET)
+	@$(WITH_TOOLS) $(RUN) enclave rehearse $(DEVNET)
 
 test: uv
-	$(WITH_TOOLS) $(RUN) pytest $(ARGS)
+	@$(WITH_TOOLS) $(RUN) pytest $(ARGS)
 
 lint: uv
 	$(RUN) ruff check
@@ -22,10 +22,10 @@ lint: uv
 	$(RUN) lint-imports
 
 e2e: uv
-	$(WITH_TOOLS) $(RUN) python -m lab -- pytest -m lab $(or $(ARGS),tests/lab)
+	@$(WITH_TOOLS) $(RUN) python -m lab -- pytest -m lab $(or $(ARGS),tests/lab)
 
 bench: uv
-	$(WITH_TOOLS) $(RUN) python -m benchmarks $(ARGS)
+	@$(WITH_TOOLS) $(RUN) python -m benchmarks $(ARGS)
 
 tools: uv
 	@$(RUN) python -m tools
