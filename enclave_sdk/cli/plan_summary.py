@@ -136,12 +136,7 @@ class Summary:
             among = "" if used == len(plan.loads) else f"{used:,} of "
             return f"It fits, on {among}{count(len(plan.loads), 'node')}."
         if plan.verdict == "scale-up":
-            needs = (
-                f"needs {count(each.nodes, 'more node')} in the pool {each.pool}, which "
-                + ("has no limit" if each.allowed is None else f"allows {each.allowed:,}")
-                for each in plan.scale_up
-            )
-            return f"It fits after scale-up: it {', and '.join(needs)}."
+            return f"It fits after scale-up, with {count(sum(each.nodes for each in plan.scale_up), 'more node')}."
         return {
             "does-not-fit": "It does not fit.",
             "gave-up": "The planner gave up: it found no placement, and has not shown that there is none.",

@@ -27,7 +27,7 @@ from enclave_sdk.render import Rendering
 _MOST_NODES = 12
 _MOST_PROBLEMS = 10
 _FIGURES = 13
-_STYLES = ("bright_black", "cyan", "dim")
+_STYLES = ("", "cyan", "dim")
 _VERDICT_STYLES = {"fits": "bold green", "does-not-fit": "bold red"}
 
 
@@ -130,7 +130,7 @@ class _View:
 
     def _remark(self, load: NodeLoad) -> str:
         pairs, rest = self._summary.on(load)
-        parts = [f"to be added to the pool {load.pool}" if load.new else "", load.excluded or ""]
+        parts = ["to be added" if load.new else "", load.excluded or ""]
         parts += [f"{count(len(pairs), 'pair')}: {folded(pairs)}" if pairs else "", folded(rest)]
         for resource in further_resources(load):
             share = Share.of(load, resource)

@@ -113,7 +113,7 @@ def test_the_other_verdicts_and_volumes(view):
     volumes = [PlannedVolume(f"v{index}", "20Gi", "fast", [], exists=index == 0) for index in range(4)]
     growing = replace(dealt(2, 2), verdict="scale-up", scale_up=[ScaleUp("big", 3, 4)], volumes=volumes)
     text = words(view(growing, rendered(2)))
-    assert "needs 3 more nodes in the pool big, which allows 4." in text
+    assert "It fits after scale-up, with 3 more nodes." in text
     assert "3 volumes to be made, 60Gi in all: 3 x 20Gi (fast)." in text
     assert "gave up" in view(replace(dealt(2, 2), verdict="gave-up"), rendered(2))
     assert "nodes are not known" in view(Plan("unplaced", {}), rendered(2))

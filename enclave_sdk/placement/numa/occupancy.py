@@ -41,7 +41,8 @@ class Occupancy:
             if resident.uid not in recorded:
                 self._replay(resident)
             elif "cpu" not in recorded[resident.uid]:
-                self._take(resident.uid, "cpu", whole(resident.demand).cpus, self._masks[resident.uid][-1])
+                beside_memory = next(iter(self._masks[resident.uid]), machine.everything)
+                self._take(resident.uid, "cpu", whole(resident.demand).cpus, beside_memory)
         if len(available) == len(machine.cpus):
             self._observe(available)
 
