@@ -136,7 +136,8 @@ class Summary:
             among = "" if used == len(plan.loads) else f"{used:,} of "
             return f"It fits, on {among}{count(len(plan.loads), 'node')}."
         if plan.verdict == "scale-up":
-            return f"It fits after scale-up, with {count(sum(each.nodes for each in plan.scale_up), 'more node')}."
+            added = sum(each.nodes for each in plan.scale_up)
+            return f"It fits after scale-up, with {count(added, 'more node')}."
         return {
             "does-not-fit": "It does not fit.",
             "gave-up": "The planner gave up: it found no placement, and has not shown that there is none.",
