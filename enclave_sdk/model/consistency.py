@@ -126,11 +126,12 @@ def _volumes(layout: Layout) -> Iterator[Problem]:
                 key = f"{instance.pair_copy or instance.name}/{volume.name}"
             else:
                 continue
-            other, theirs = first_users.setdefault(key, (instance, volume))
-            if theirs is volume and other is instance and volume.name:
+            if key not in first_users:
+                first_users[key] = instance, volume
                 continue
+            other, theirs = first_users[key]
             field = f"{instance.field}.volumes.{path}"
-            if theirs != volume or (volume.name is None and theirs is not volume):
+            if theirs != volume or volume.name is None:
                 message = f"Another volume of {other.field} has the same name."
                 yield Problem(field, message, "Use one object to share it, or give each its own `name`.")
             elif other.workload == instance.workload:

@@ -36,7 +36,7 @@ def plan(
     take_over: bool = False,
     rebalance: bool = False,
 ) -> Proposal:
-    """Whether and where it fits, and what would change. The cluster defaults to KUBECONFIG's."""
+    """Whether and where it fits, and what would change."""
     with collector_paused():
         if isinstance(cluster, Snapshot):
             site = Site.offline(blueprint, cluster).recognising(blueprint.name)

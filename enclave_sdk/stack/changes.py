@@ -12,7 +12,7 @@ from enclave_sdk.model.labels import Manifest, annotation
 from enclave_sdk.model.quantities import parse_quantity, to_bytes
 
 CLAIM = "PersistentVolumeClaim"
-_FIXED_IN_STATEFUL_SET = ("serviceName", "podManagementPolicy")
+_FIXED_IN_STATEFUL_SET = ("selector", "serviceName", "podManagementPolicy")
 
 
 @dataclass
@@ -91,7 +91,7 @@ def _holds(live: object, wanted: object) -> bool:
 def losses(changes: Changes, live: Mapping[Key, Manifest]) -> Iterator[Loss]:
     for kind, name in changes.delete:
         if kind == CLAIM:
-            yield Loss(name, "This volume is no longer part of the enclave, so its data would be deleted.")
+            yield Loss(name, "A volume that is no longer part of the enclave is deleted, with its data.")
     stopping = {*changes.restart, *(name for kind, name in changes.delete if kind == "StatefulSet")}
     yield from replica_losses([each for each in live.values() if each["kind"] == "StatefulSet"], stopping)
 

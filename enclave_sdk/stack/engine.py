@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -11,7 +11,6 @@ from typing import Any, cast
 import platformdirs
 from pulumi import automation
 
-from enclave_sdk.cluster.inventory import Key
 from enclave_sdk.cluster.readiness import Progress
 from enclave_sdk.model import EnclaveError, Problem
 from enclave_sdk.stack.state import PROJECT, STACK, LocalState
@@ -74,15 +73,9 @@ class Engine:
             if not state.checkpoint:
                 workspace.create_stack(STACK)
 
-    def forget(self, keys: Collection[Key]) -> None:
-        """Drop objects from the state, so that the next update applies them afresh."""
-        deployment = automation.Deployment(self._state.checkpoint["version"], self._state.without(keys))
+    def up(self, program: Callable[[], None], steps: int) -> None:
         with _explained():
-            self._stack.import_stack(deployment)
-
-    def up(self, program: Callable[[], None], targets: list[str] | None, steps: int) -> None:
-        with _explained():
-            self._stack.up(program=program, target=targets, **self._options("Applying", steps))
+            self._stack.up(program=program, **self._options("Applying", steps))
         self._state.tidy()
 
     def destroy(self) -> None:

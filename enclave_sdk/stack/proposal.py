@@ -1,10 +1,14 @@
 """All that a run would do, worked out before anything is touched."""
 
 import dataclasses
+import json
+import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
+from os.path import commonprefix
 from typing import Any, Self
 
 from enclave_sdk.cluster import kinds
@@ -29,10 +33,17 @@ class Consent:
 
     def refusals(self, at_stake: Iterable[Loss]) -> Iterator[Problem]:
         patterns = [self.discard] if isinstance(self.discard, str) else self.discard
+        refused = defaultdict(list)
         for name, reason in at_stake:
             if not any(fnmatchcase(name, pattern) for pattern in patterns):
-                remedy = f'To lose it, pass --discard {name}, or discard=["{name}"] in Python.'
-                yield Problem(name, reason, remedy)
+                refused[reason].append(name)
+        for reason, names in refused.items():
+            listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+            wanted = names if len(names) <= 4 else [commonprefix(names) + "*"]  # noqa: RUF071
+            flags = " ".join(f"--discard {shlex.quote(name)}" for name in wanted)
+            yield Problem(
+                listed, reason, f"To lose it, pass {flags}, or discard={json.dumps(wanted)} in Python."
+            )
 
     def check_owner(self, record: Record, owner: str) -> Iterator[Problem]:
         if record.owner != owner and not self.take_over:

@@ -70,7 +70,7 @@ def objects_of(record: Record, objects: dict[Key, Manifest]) -> dict[Key, Manife
     return {
         key: manifest
         for key, manifest in objects.items()
-        if label(manifest, labels.ID) == record.id
+        if label(manifest, labels.ENCLAVE) == record.name
         and not label(manifest, labels.RECORD)
         and not manifest["metadata"].get("ownerReferences")
     }

@@ -1,16 +1,17 @@
 """The local Pulumi state of one enclave. It is a cache: the cluster can rebuild it at any time."""
 
-import json
 import secrets
 import shutil
 import socket
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import platformdirs
+from pydantic_core import from_json, to_json
 
 from enclave_sdk.cluster.client import Cluster, wait_until
 from enclave_sdk.cluster.inventory import Key, key_of
@@ -55,7 +56,7 @@ class LocalState:
     @cached_property
     def checkpoint(self) -> dict[str, Any]:
         """Read directly, which takes a tenth of the time of `pulumi stack export`."""
-        return _read(self.folder / ".pulumi" / "stacks" / PROJECT / f"{STACK}.json") if self.about else {}
+        return _read(self._path) if self.about else {}
 
     @property
     def resources(self) -> list[dict[str, Any]]:
@@ -103,11 +104,39 @@ class LocalState:
             (cluster.access.kubeconfig, cluster.access.context)
         ]
 
-    def without(self, keys: Collection[Key]) -> dict[str, Any]:
-        """The deployment, less some objects."""
-        dropped = {self.entries[key]["urn"] for key in keys}
-        kept = [each for each in self.resources if each["urn"] not in dropped]
-        return {**self.checkpoint["checkpoint"]["latest"], "resources": kept, "pending_operations": []}
+    @contextmanager
+    def narrowed(self, aside: Collection[Key], forgotten: Collection[Key]) -> Iterator[None]:
+        """Meanwhile Pulumi sees the state without these objects. Those set `aside` are put back afterwards.
+
+        An update then costs what its changes cost. A kill loses the objects, which the next run adopts again.
+        """
+        hidden = {self.entries[key]["urn"] for key in (*aside, *forgotten)}
+        if hidden:
+            self._write([each for each in self.resources if each["urn"] not in hidden])
+        try:
+            yield
+        finally:
+            after = type(self)(self.folder)
+            if aside and after.checkpoint:
+                alive = {each["urn"]: each.get("id") for each in after.resources}
+                providers = {f"{urn}::{id}" for urn, id in alive.items()}
+                back = [
+                    entry
+                    for entry in map(self.entries.__getitem__, aside)
+                    if entry["provider"] in providers and alive.keys() >= set(entry["dependencies"])
+                ]
+                after._write(after.resources + back)
+
+    def _write(self, resources: list[dict[str, Any]]) -> None:
+        stored = self.checkpoint["checkpoint"]
+        latest = stored["latest"] | {"resources": resources}
+        draft = self._path.with_suffix(".draft")
+        draft.write_bytes(to_json(self.checkpoint | {"checkpoint": stored | {"latest": latest}}))
+        draft.replace(self._path)
+
+    @property
+    def _path(self) -> Path:
+        return self.folder / ".pulumi" / "stacks" / PROJECT / f"{STACK}.json"
 
     def started(self, cluster: Cluster, namespace: str) -> Self:
         """An empty state in this one's place."""
@@ -118,7 +147,7 @@ class LocalState:
         about |= {"server": cluster.server, "context": cluster.access.context}
         path = self.folder / "enclave.json"
         path.touch(mode=0o600)
-        path.write_text(json.dumps(about))
+        path.write_bytes(to_json(about))
         return type(self)(self.folder)
 
     def await_engine(self) -> None:
@@ -147,7 +176,7 @@ class LocalState:
 def _read(path: Path) -> dict[str, Any]:
     """A file that is missing, or was cut short by a kill, counts as empty."""
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
+        content: dict[str, Any] = from_json(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return {}
     return content

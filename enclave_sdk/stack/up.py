@@ -4,15 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pulumi
 
-from enclave_sdk.cluster.inventory import key_of
 from enclave_sdk.cluster.readiness import Progress
 from enclave_sdk.stack.engine import Engine
 from enclave_sdk.stack.proposal import Proposal
-from enclave_sdk.stack.resources import make_provider, register, resource_name, type_token
+from enclave_sdk.stack.resources import make_provider, register
 from enclave_sdk.stack.rollout import changing, cluster_of
-from enclave_sdk.stack.state import PROJECT, STACK, LocalState
-
-_PROVIDER = "cluster"
+from enclave_sdk.stack.state import LocalState
 
 
 def update(proposal: Proposal, state: LocalState, progress: Progress) -> Proposal:
@@ -43,30 +40,14 @@ def update(proposal: Proposal, state: LocalState, progress: Progress) -> Proposa
 
 def _apply(proposal: Proposal, engine: Engine, state: LocalState) -> None:
     untrue = state.untrue(proposal)
-    if untrue:
-        engine.forget(untrue)
-    pending = [each for key, each in proposal.objects.items() if key in untrue or not state.has(each)]
-    base = [*filter(None, [proposal.namespace]), proposal.record.handle()]
-    dropped = state.entries.keys() - proposal.objects.keys() - set(map(key_of, base)) - untrue
-    targets = None
-    if len(pending) + len(dropped) < len(proposal.objects) / 2:
-        targets = [
-            _urn("pulumi:providers:kubernetes", _PROVIDER),
-            *(state.entries[key]["urn"] for key in dropped),
-        ]
-        targets += (
-            _urn(type_token(each), resource_name(proposal.basis.name, each)) for each in (*base, *pending)
-        )
+    settled = {key for key, each in proposal.objects.items() if state.has(each)} - untrue
+    pending = [each for key, each in proposal.objects.items() if key not in settled]
     access = cluster_of(proposal).access
 
     def program() -> None:
-        provider = make_provider(_PROVIDER, access.kubeconfig, access.context, pulumi.ResourceOptions())
-        objects = pending if targets else proposal.objects.values()
+        provider = make_provider("cluster", access.kubeconfig, access.context, pulumi.ResourceOptions())
         opts = pulumi.ResourceOptions(provider=provider)
-        register(proposal.basis.name, proposal.namespace, proposal.record.handle(), objects, opts)
+        register(proposal.basis.name, proposal.namespace, proposal.record.handle(), pending, opts)
 
-    engine.up(program, targets, len(pending) + len(dropped))
-
-
-def _urn(token: str, name: str) -> str:
-    return f"urn:pulumi:{STACK}::{PROJECT}::{token}::{name}"
+    with state.narrowed(aside=settled, forgotten=untrue):
+        engine.up(program, len(pending) + len(proposal.changes.delete))
