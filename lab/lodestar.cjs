@@ -20,4 +20,13 @@ for (let index = 0; index < given.length; index++) {
   }
 }
 process.argv = [node, script, ...passed];
-import("/usr/app/node_modules/@chainsafe/lodestar/lib/index.js");
+
+// Later releases let this flag set a field that is a constant in 1.5.1.
+const tolerance = given.find((word) => word.startsWith("--sync.slotImportTolerance="))?.split("=")[1];
+(async () => {
+  if (tolerance) {
+    const {BeaconSync} = await import("/usr/app/node_modules/@lodestar/beacon-node/lib/sync/sync.js");
+    Object.defineProperty(BeaconSync.prototype, "slotImportTolerance", {get: () => +tolerance, set() {}});
+  }
+  await import("/usr/app/node_modules/@chainsafe/lodestar/lib/index.js");
+})();

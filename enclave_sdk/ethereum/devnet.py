@@ -12,7 +12,7 @@ from enclave_sdk.ethereum.memory import Memory
 from enclave_sdk.ethereum.network import Network
 from enclave_sdk.ethereum.participant import Participant
 from enclave_sdk.ethereum.roster import Seat
-from enclave_sdk.ethereum.rules import key_problems, listing_problems
+from enclave_sdk.ethereum.rules import cautions, key_problems, listing_problems
 from enclave_sdk.ethereum.tool import Chain, Endpoint, Node, Tool
 from enclave_sdk.model import (
     Blueprint,
@@ -49,11 +49,11 @@ class Devnet(Blueprint):
     def expand(self, context: Context) -> Expansion:
         listed = self._listed()
         persistent = True if self.persistent is None and self.storage_class else self.persistent
-        lineup = line_up([participant for participant, _ in listed], self.network, persistent, context)
+        participants = [participant for participant, _ in listed]
+        lineup = line_up(participants, self.network, context, persistent, self.log_level)
         chain = self._chain(lineup.memory, listed)
         EnclaveError.raise_any(self._chain_problems(chain))
-        peers = {node.number: 16 for node in chain.nodes}
-        wiring = Wiring(chain, context.seed, self.log_level, self.peer_scoring, peers)
+        wiring = Wiring(chain, context.seed, self.log_level, self.peer_scoring, lineup.memory)
         parts = [
             wiring.pair(node, [found for tool in self.tools if (found := tool.attach(node, chain))])
             for node in chain.nodes
@@ -65,11 +65,13 @@ class Devnet(Blueprint):
             services=[part for part in parts if not isinstance(part, Pair | Task)],
             tasks=[part for part in parts if isinstance(part, Task)],
         )
-        notices = [*self.notices, *lineup.notices, *(n for tool in self.tools for n in tool.notices(chain))]
-        if persistent is None and not chain.persistent:
-            notices.append(
-                "The chain is kept on no volume, because the cluster had no default storage class."
-            )
+        notices = [
+            *self.notices,
+            *lineup.notices,
+            *cautions(participants),
+            *self._storage_notices(wiring),
+            *(notice for tool in self.tools for notice in tool.notices(chain)),
+        ]
         outputs = {
             "chain_id": self.network.chain_id,
             "genesis_time": chain.genesis_time,
@@ -79,6 +81,16 @@ class Devnet(Blueprint):
         }
         texts = {name: str(value) for name, value in outputs.items()}
         return Expansion(enclave, lineup.memory.dump(), notices, lineup.losses, texts)
+
+    def _storage_notices(self, wiring: Wiring) -> Iterator[str]:
+        if not wiring.chain.persistent:
+            if self.persistent is None:
+                yield "The chain is on no volume, because the cluster had no default storage class."
+        elif not wiring.survives_full_stop and not self.network.is_public:
+            yield (
+                "These beacon nodes forget their unfinalized blocks when they stop, so the chain ends if all "
+                "stop at once. One pair with another consensus client prevents that."
+            )
 
     def _listed(self) -> list[tuple[Participant, Tool | None]]:
         added = [(each, tool) for tool in self.tools for each in tool.participants(self.network)]

@@ -9,7 +9,7 @@ from itertools import count
 from pydantic import BaseModel
 
 from enclave_sdk.ethereum.genesis import genesis_identity
-from enclave_sdk.ethereum.memory import Memory
+from enclave_sdk.ethereum.memory import Memory, Wave
 from enclave_sdk.ethereum.network import Network
 from enclave_sdk.ethereum.participant import Participant
 from enclave_sdk.ethereum.roster import Seat, Wish, match
@@ -31,23 +31,28 @@ def keys_wanted(participant: Participant, network: Network) -> int:
 
 
 def line_up(
-    participants: Sequence[Participant], network: Network, persistent: bool | None, context: Context
+    participants: Sequence[Participant],
+    network: Network,
+    context: Context,
+    persistent: bool | None,
+    log_level: str,
 ) -> Lineup:
     old = Memory.load(context.memory)
     wishes = [wish for participant in participants for wish in _wishes(participant)]
     wanted = [keys_wanted(each, network) for each in participants for _ in range(each.count)]
     held = match(wishes, old.seats if old else ())
-    stated = {wish.number for wish in wishes}
-    unused = (number for number in count(old.last_number + 1 if old else 1) if number not in stated)
-    numbers = [
-        seat.number if seat else wish.number or next(unused) for wish, seat in zip(wishes, held, strict=True)
-    ]
+    numbers = _numbers(wishes, held, old.last_number if old else 0)
     reason = old and _why_new_genesis(old, network, held, wanted)
     if old and not reason:
         ranges = [seat.keys if seat else range(0) for seat in held]
-        genesis, genesis_time, validators = old.genesis, old.genesis_time, old.validators
+        genesis, genesis_time, validators, founders = (
+            old.genesis,
+            old.genesis_time,
+            old.validators,
+            old.founders,
+        )
     else:
-        ranges = _consecutive(wanted)
+        ranges, founders = _consecutive(wanted), len(wishes)
         validators = network.validator_count or sum(wanted)
         genesis = genesis_identity(network, validators)
         genesis_time = network.genesis_time or context.now + network.genesis_delay
@@ -57,12 +62,36 @@ def line_up(
         Seat(number, keys, wish.clients, wish.fingerprint)
         for number, keys, wish in zip(numbers, ranges, wishes, strict=True)
     ]
-    memory = Memory(
-        genesis, genesis_time, validators, persistent, max(old.last_number if old else 0, *numbers), seats
-    )
+    waves = {
+        role: (old.waves[role] if old else Wave(0, [])).then(variants)
+        for role, variants in _variants(participants, log_level).items()
+    }
+    last_number = max(old.last_number if old else 0, *numbers)
+    memory = Memory(genesis, genesis_time, validators, persistent, founders, last_number, waves, seats)
     if reason:
         return Lineup(memory, [Loss("chain", f"{reason}, which needs a new genesis and discards the chain.")])
     return Lineup(memory, (), _changes(old, seats, wanted) if old else ())
+
+
+def _numbers(wishes: Sequence[Wish], held: Sequence[Seat | None], last: int) -> list[int]:
+    stated = {wish.number for wish in wishes}
+    unused = (number for number in count(last + 1) if number not in stated)
+    return [
+        seat.number if seat else wish.number or next(unused) for wish, seat in zip(wishes, held, strict=True)
+    ]
+
+
+def _variants(participants: Sequence[Participant], log_level: str) -> dict[str, set[str]]:
+    """For each layer, digests of settings that cannot change without a restart."""
+    variants: dict[str, set[str]] = {"execution": set(), "beacon": set()}
+    for participant in participants:
+        for process in (participant.execution, participant.consensus):
+            if process and participant.count:
+                client = process.definition
+                image, level = process.image or client.image, process.log_level or log_level
+                settings = (client.name, image, level, process.args, process.env)
+                variants[client.role].add(_digest(_plain(settings)))
+    return variants
 
 
 def _why_new_genesis(
@@ -83,7 +112,7 @@ def _changes(old: Memory, seats: Sequence[Seat], wanted: Sequence[int]) -> list[
     if keyless := [seat.number for seat, keys in zip(seats, wanted, strict=True) if keys and not seat.keys]:
         notices.append(
             f"No genesis validators for {_pairs(keyless)}: the genesis was made without them. "
-            "They follow the chain and run no validator client. Set validator_count=0 to say that you mean it."
+            "They follow the chain and run no validator client. validator_count=0 ends this notice."
         )
     before = {seat.number: seat for seat in old.seats}
     if swapped := [s.number for s in seats if s.number in before and before[s.number].clients != s.clients]:
@@ -122,9 +151,13 @@ def _wishes(participant: Participant) -> list[Wish]:
     clients = " ".join(process.definition.name if process else "-" for process in processes)
     settings = _plain(participant, ignore=("el", "cl", "vc", "signer", "count", "number"))
     described = [clients, settings, *(_plain(process, ignore=("client",)) for process in processes)]
-    fingerprint = sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:8]
+    fingerprint = _digest(described)
     first = participant.number
     return [Wish(clients, fingerprint, first and first + copy) for copy in range(participant.count)]
+
+
+def _digest(data: object) -> str:
+    return sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:8]
 
 
 def _plain(value: object, ignore: Sequence[str] = ()) -> object:

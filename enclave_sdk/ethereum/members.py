@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from enclave_sdk.ethereum import peering
 from enclave_sdk.ethereum.clients.definition import Client, Facts, KeyHolder, LogLevel, Peer, fill
 from enclave_sdk.ethereum.keys import Layout, keystore_files, prepare
+from enclave_sdk.ethereum.memory import Memory
 from enclave_sdk.ethereum.participant import Process
 from enclave_sdk.ethereum.tool import Attachment, Chain, Endpoint, Node
 from enclave_sdk.ethereum.workload import volume_size, workload
@@ -48,8 +49,7 @@ class Wiring:
     seed: bytes
     log_level: LogLevel
     peer_scoring: bool
-    peers: Mapping[int, int]
-    """How many peers each pair is sized for, by its number."""
+    memory: Memory
 
     def pair(self, node: Node, attachments: Sequence[Attachment]) -> Pair | Service:
         """A lone beacon node is a plain service."""
@@ -84,6 +84,17 @@ class Wiring:
         ]
 
     @cached_property
+    def survives_full_stop(self) -> bool:
+        """Whether any beacon node would still have the chain's head after all of them stop at once."""
+        beacons = (node.participant.consensus.definition for node in self.chain.nodes)
+        return self.chain.persistent and any(beacon.keeps_head for beacon in beacons)
+
+    @cached_property
+    def _shared_names(self) -> dict[str, str]:
+        waves = self.memory.waves.items()
+        return {role: peering.shared_name(role, self.chain.tag, wave.number) for role, wave in waves}
+
+    @cached_property
     def _chain_facts(self) -> dict[str, object]:
         network = self.chain.network
         return {
@@ -110,7 +121,7 @@ class Wiring:
         others = (self.chain.nodes[place] for place in chosen)
         beacons = [own if other is node else other.cl.url("http") for other in others] or [own]
         facts = self._chain_facts | {
-            "name": node.name,
+            "name": node.name[:32],
             "jwt": node.el and _JWT,
             "archive": participant.execution and participant.execution.archive,
             "engine": node.el and (rewired("engine_url") or node.el.url("engine-rpc")),
@@ -155,22 +166,23 @@ class Wiring:
         init = [
             Step(name=f"setup-{n}", command=words) for n, words in enumerate(client.setup_commands(facts))
         ]
-        more: dict[str, Any] = {}
+        more = pod_settings(process)
         if isinstance(client, Peer) and chain.genesis:
             given, theirs = _take(client.bootnodes, theirs)
             if client.has_shell:
                 command, init = [*peering.LAUNCHER, *command], init or [_PULL]
             elif given:
                 theirs = [f"{client.bootnodes}={','.join(given)}", *theirs]
-            init = [*init, peering.find_peers(client, node.number, chain, given)]
+            shared_name = self._shared_names[client.role]
+            init = [*init, peering.find_peers(client, node.number, chain, shared_name, given)]
             volumes[peering.FOLDER] = Scratch()
-            more["answers_at"] = peering.shared_name(client, chain)
-            if not chain.persistent and client.role == "beacon":
+            more["answers_at"] = {shared_name: "http" if client.role == "beacon" else "rpc"}
+            if client.role == "beacon" and not self.survives_full_stop:
                 more["replicates"] = "chain"
         if node.signer and endpoint is node.vc and not node.participant.gang:
             more["after"] = [node.signer.service]
         env = {name: value for name, text in client.env.items() if (value := fill(text, facts))}
-        labels = {**process.labels, ROLE_LABEL: client.role, CLIENT_LABEL: client.name}
+        more["labels"] = {**process.labels, ROLE_LABEL: client.role, CLIENT_LABEL: client.name}
         return Service(
             name=endpoint.service,
             image=process.image or _image(client, facts),
@@ -181,12 +193,12 @@ class Wiring:
             files=files | dict(process.files),
             volumes=volumes,
             size=client.profile,
-            workload=workload(client, node, chain, self.peers[node.number], holds_keys),
+            workload=workload(client, node, chain, self.memory.founders, holds_keys),
             resources=process.resources,
-            ready=_BEACON_READY if client.role == "beacon" else False if client.role == "validator" else None,
+            ready=_BEACON_READY if client.role == "beacon" else None,
             init=init,
             user=client.user,
-            **pod_settings(process) | {"labels": labels} | more,
+            **more,
         )
 
     def _keys(self, node: Node, layout: Layout) -> Folder:
@@ -247,7 +259,7 @@ _POD_SETTINGS = set(PodSettings.model_fields)
 
 def within(outer: dict[str, Any], service: Service) -> dict[str, Any]:
     """The settings that a service would get from a pair with `outer`."""
-    merged = {}
+    merged: dict[str, Any] = {}
     for name, value in outer.items():
         own = getattr(service, name)
         if isinstance(value, Mapping):

@@ -1,14 +1,28 @@
 """What a devnet remembers in its enclave's record."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from enclave_sdk.ethereum.roster import Seat
 from enclave_sdk.model import EnclaveError
 
 VERSION = 1
+_MOST_VARIANTS = 256
+_PLAIN = ("genesis", "genesis_time", "validators", "persistent", "founders", "last_number")
+
+
+class Wave(NamedTuple):
+    """The clients of one layer that may meet. A change that restarts all of them starts the next."""
+
+    number: int
+    variants: Sequence[str]
+    """A digest of each way in which they are set up; empty if there are too many to keep."""
+
+    def then(self, variants: Collection[str]) -> "Wave":
+        all_restart = bool(self.variants) and set(variants).isdisjoint(self.variants)
+        return Wave(self.number + all_restart, sorted(variants) if len(variants) <= _MOST_VARIANTS else [])
 
 
 @dataclass(frozen=True)
@@ -18,8 +32,12 @@ class Memory:
     genesis_time: int
     validators: int
     persistent: bool
+    founders: int
+    """How many pairs there were at genesis."""
     last_number: int
     """The highest number that a pair has had. None is given out twice."""
+    waves: Mapping[str, Wave]
+    """By role."""
     seats: Sequence[Seat]
 
     @property
@@ -31,11 +49,8 @@ class Memory:
         mixes = {mix: index for index, mix in enumerate(dict.fromkeys(seat.clients for seat in self.seats))}
         return {
             "version": VERSION,
-            "genesis": self.genesis,
-            "genesis_time": self.genesis_time,
-            "validators": self.validators,
-            "persistent": self.persistent,
-            "last_number": self.last_number,
+            **{name: getattr(self, name) for name in _PLAIN},
+            "waves": {role: list(wave) for role, wave in self.waves.items()},
             "clients": list(mixes),
             "pairs": [
                 f"{seat.number} {seat.keys.start} {len(seat.keys)} {mixes[seat.clients]} {seat.fingerprint}"
@@ -58,5 +73,5 @@ class Memory:
             *numbers, fingerprint = line.split()
             number, start, count, mix = map(int, numbers)
             seats.append(Seat(number, range(start, start + count), data["clients"][mix], fingerprint))
-        plain = ("genesis", "genesis_time", "validators", "persistent", "last_number")
-        return cls(**{name: data[name] for name in plain}, seats=seats)
+        waves = {role: Wave(*wave) for role, wave in data["waves"].items()}
+        return cls(**{name: data[name] for name in _PLAIN}, waves=waves, seats=seats)

@@ -5,6 +5,7 @@ An init step asks there for current addresses, and leaves them as flags for the 
 """
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 from enclave_sdk.ethereum.clients.definition import ConsensusClient, ExecutionClient, Peer
 from enclave_sdk.ethereum.tool import Chain
@@ -15,13 +16,15 @@ NODE_KEY = f"{FOLDER}/key"
 LAUNCHER = ("sh", "-fc", 'read -r flags </peers/flags; exec "$0" "$@" $flags')
 """Runs the words after it, with the flags that the step left."""
 
-_FIRST_WAIT, _SECOND_WAIT, _WAIT_STEP, _STAGGERED = 2, 60, 30, 8
+_FIRST_WAIT, _SECOND_WAIT, _WAIT_STEP, _STAGGERED = 2, 60, 30, 20
 
+# Its arguments: the wait, the flag, what goes between peers, the user's bootnodes and the shared URL. After
+# the shift, $1 is that URL, and the rest are for the parts that are put in below.
 # Only the second of two rounds counts: a peer that is shutting down may still answer the first.
 _ASK = """\
 ask() { key=$1; shift; for try in 1 2 3 4 5 6; do wget -qO- -T 3 "$@" 2>/dev/null || break; echo; done |
 sed -n 's/.*"'$key'": *"\\([-_.:/@=?a-zA-Z0-9]*\\)".*/\\1/p' | sort -u; }
-end=$(($(date +%s) + $1)) flag=$2 between=$3 given=$4 seen= more=; shift 4
+end=$(($(date +%s) + $1)) flag=$2 between=$3 given=$4 seen= more=; shift 4; set -f
 while found=$(ask {question}); do
 if [ "$found" ]; then [ "$seen" ] && break; elif [ $(date +%s) -ge $end ]; then break; fi
 seen=$found; sleep 2
@@ -42,31 +45,25 @@ slot=$((($(date +%s) - $3) / $4)) head=$(ask head_slot $1/eth/v1/node/syncing | 
 _PLAIN_BEACON, _RESUMING_BEACON = _BEACON.replace("{then}", ""), _BEACON.replace("{then}", _RESUME)
 
 
-def shared_name(client: Peer, chain: Chain) -> dict[str, str]:
-    """With the port behind it. It changes with the genesis, so that two chains never meet."""
-    layer, port = ("el", "rpc") if isinstance(client, ExecutionClient) else ("cl", "http")
-    return {f"{layer}-peers-{chain.tag}": port}
+def shared_name(role: str, tag: str, wave: int) -> str:
+    """It changes with the genesis and the wave, so that no client is sent to peers that are about to go."""
+    suffix = sha256(f"{tag} {wave}".encode()).hexdigest()[:6]
+    return f"{'el' if role == 'execution' else 'cl'}-peers-{suffix}"
 
 
 def patience(number: int) -> int:
     """Seconds to wait for a peer before starting alone. One pair is up before the next gives up."""
     if number == 1:
         return _FIRST_WAIT
-    steps = min(number - 2, _STAGGERED + (number // _STAGGERED).bit_length() - 1)
+    steps = number - 2 if number <= _STAGGERED else _STAGGERED - 1 + (number - 1) % _STAGGERED
     return _SECOND_WAIT + _WAIT_STEP * steps
 
 
-def find_peers(client: Peer, number: int, chain: Chain, given: Sequence[str]) -> Step:
+def find_peers(client: Peer, number: int, chain: Chain, host: str, given: Sequence[str]) -> Step:
     """`given` are the user's own bootnodes, which are passed on with those found."""
-    (host,) = shared_name(client, chain)
     between = f" {client.bootnodes}=" if client.repeat_bootnodes else ","
-    common = (
-        patience(number),
-        client.bootnodes,
-        between,
-        " ".join(given).replace(",", " "),
-        f"http://{host}",
-    )
+    listed = " ".join(given).replace(",", " ")
+    common = (patience(number), client.bootnodes, between, listed, f"http://{host}")
     if isinstance(client, ExecutionClient):
         return Step.shell("peers", _EXECUTION, *common, client.record, number)
     if isinstance(client, ConsensusClient) and client.empty_slots:

@@ -1,7 +1,8 @@
 """Which running pair each listed participant is, so that an edit leaves the others as they are."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 
@@ -39,6 +40,8 @@ def match(wishes: Sequence[Wish], seats: Sequence[Seat]) -> list[Seat | None]:
 
     pair_up([new for new, wish in enumerate(wishes) if wish.number], lambda _, each: each.number)
     unnumbered = [new for new, wish in enumerate(wishes) if not wish.number]
+    runs, old_runs = _runs(wishes), _runs(seats)
+    pair_up(unnumbered, lambda place, each: (runs if isinstance(each, Wish) else old_runs)[place])
     pair_up(unnumbered, lambda place, each: (place, each.fingerprint))
     pair_up(unnumbered, lambda _, each: each.fingerprint)
     pair_up(unnumbered, lambda place, each: (place, each.clients))
@@ -49,15 +52,19 @@ def match(wishes: Sequence[Wish], seats: Sequence[Seat]) -> list[Seat | None]:
         if new not in found and old in free:
             found[new] = old
             del free[old]
-    _keep_order(found, unnumbered, wishes)
+    # Pairs that are alike and listed together take their seats in the old order, with newcomers last.
+    for _, run in groupby(unnumbered, key=lambda new: runs[new][:-1]):
+        places = list(run)
+        found.update(zip(places, sorted(found.pop(new) for new in places if new in found), strict=False))
     return [seats[found[new]] if new in found else None for new in range(len(wishes))]
 
 
-def _keep_order(found: dict[int, int], places: Sequence[int], wishes: Sequence[Wish]) -> None:
-    """Pairs that are alike take their seats in the old order, with newcomers last."""
-    alike: dict[str, list[int]] = defaultdict(list)
-    for new in places:
-        alike[wishes[new].fingerprint].append(new)
-    for group in alike.values():
-        taken = sorted(found.pop(new) for new in group if new in found)
-        found.update(zip(group, taken, strict=False))
+def _runs(pairs: Sequence[Wish | Seat]) -> list[tuple[str, int, int, int]]:
+    """Each pair's fingerprint, how many unbroken runs have it, which of them it is in, and where in that."""
+    lengths = [(key, len(list(run))) for key, run in groupby(each.fingerprint for each in pairs)]
+    totals, seen = Counter(key for key, _ in lengths), Counter[str]()
+    signs: list[tuple[str, int, int, int]] = []
+    for key, length in lengths:
+        seen[key] += 1
+        signs += ((key, totals[key], seen[key], offset) for offset in range(length))
+    return signs

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from enclave_sdk.ethereum.clients.definition import uses
-from enclave_sdk.ethereum.network import ETHER, Network
+from enclave_sdk.ethereum.network import Network
 from enclave_sdk.ethereum.participant import Participant
 from enclave_sdk.ethereum.workload import COLUMNS, custody
 from enclave_sdk.model import Problem
@@ -41,8 +41,6 @@ def _participant_problems(participant: Participant, network: Network, pairs: int
         yield Problem("validator_count", f"{network.name} has no genesis validators of ours.", "Remove it.")
     if participant.checkpoint_sync and not network.checkpoint_sync_url:
         yield Problem("checkpoint_sync", "There is nowhere to sync from.", "Set network.checkpoint_sync_url.")
-    if participant.supernode and not uses(beacon, "supernode"):
-        yield Problem("supernode", f"{beacon.name} has no such mode.", "Remove it, or choose another client.")
     if participant.validator and (last := max(participant.validator.beacon_nodes, default=0)) >= pairs:
         yield Problem(
             "vc.beacon_nodes", f"There is no pair at place {last}.", f"Count from 0 to {pairs - 1}."
@@ -55,11 +53,17 @@ def key_problems(holders: Sequence[tuple[Participant, int]], network: Network) -
     if network.validator_count and network.validator_count < total:
         message = f"The participants run {total} validators, more than {network.validator_count}."
         yield Problem("network.validator_count", message, "Raise it, or remove it.")
-    stake = network.validator_balance // ETHER if network.withdrawal_type == "0x02" else 32
-    whole = any(custody(each.supernode, keys, stake) == COLUMNS for each, keys in holders)
+    whole = any(custody(each, keys, network) == COLUMNS for each, keys in holders)
     if network.makes_genesis and network.schedules("fulu") and not whole:
         yield Problem(
             "participants",
             "From Fulu on, one node must keep every data column, and none does.",
             "Set supernode=True on a participant, give one 128 validators, or leave Fulu unscheduled.",
         )
+
+
+def cautions(participants: Sequence[Participant]) -> Iterator[str]:
+    """Settings that are accepted, and cannot do what they say."""
+    supernodes = (each.consensus.definition for each in participants if each.supernode)
+    for name in dict.fromkeys(beacon.name for beacon in supernodes if not uses(beacon, "supernode")):
+        yield f"{name} has no supernode flag, so it keeps only the data columns that its validators need."

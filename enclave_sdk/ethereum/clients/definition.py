@@ -20,7 +20,7 @@ Facts = Mapping[str, object]
 CAPITALS: dict[LogLevel, str] = {level: level.upper() for level in get_args(LogLevel)}
 
 FACTS = {
-    "name": "The node's name, such as 1-geth-lighthouse.",
+    "name": "The node's name, such as 1-geth-lighthouse, cut to the 32 bytes of a graffiti.",
     "data": "The folder for its database.",
     "ip": "The pod's IP.",
     "log_level": "The log level, in the client's spelling.",
@@ -155,7 +155,9 @@ class ConsensusClient(Peer, KeyHolder):
     slot_seconds: Mapping[Literal["mainnet", "minimal"], Many[int]] = Field(default_factory=dict)
     """The shortest and the longest slot that it accepts under a preset."""
     empty_slots: str | None = None
-    """The flag for how many empty slots it may build on, if it would otherwise never resume a silent chain."""
+    """The flag for how many empty slots it may build on, if it needs one to resume a silent chain."""
+    keeps_head: bool = True
+    """False if it forgets its unfinalized blocks when it stops, and must get them back from a peer."""
     needs_engine: bool = False
     """Whether it refuses to start without an execution client."""
 

@@ -1,11 +1,9 @@
 from enclave_sdk.ethereum.clients import profiles
 from enclave_sdk.ethereum.clients.definition import ConsensusClient, ExecutionClient
 
-_IMAGE = "erigontech/erigon:v3.5.5"
-
 EXECUTION = ExecutionClient(
     name="erigon",
-    image=_IMAGE,
+    image="erigontech/erigon:v3.5.5",
     setup=["erigon init --datadir={data} {genesis}/genesis.json"],
     command="erigon",
     flags="""
@@ -29,7 +27,8 @@ EXECUTION = ExecutionClient(
 
 CONSENSUS = ConsensusClient(
     name="caplin",
-    image=_IMAGE,
+    # Erigon's own image holds no standalone Caplin.
+    image="ethpandaops/caplin:main",
     command="caplin",
     flags="""
         --chain={public} --custom-config={genesis}/config.yaml --custom-genesis-state={genesis}/genesis.ssz

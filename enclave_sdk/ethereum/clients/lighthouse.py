@@ -13,13 +13,13 @@ CONSENSUS = ConsensusClient(
         --http --http-address=0.0.0.0 --http-port=4000
         --metrics --metrics-address=0.0.0.0 --metrics-port=5054
         --listen-address=0.0.0.0 --checkpoint-sync-url={checkpoint} --builder={builder}
+        --execution-endpoint={engine} --execution-jwt={jwt} --suggested-fee-recipient={fee_recipient}
     """,
     when={
         "genesis": """
             --enr-address={ip} --enr-tcp-port=9000 --enr-udp-port=9000 --enr-quic-port=9001
             --disable-enr-auto-update --enable-private-discovery --disable-packet-filter --disable-upnp
         """,
-        "engine": "--execution-endpoint={engine} --execution-jwt={jwt} --suggested-fee-recipient={fee_recipient}",
         "!checkpoint": "--allow-insecure-genesis-sync",
         "supernode": "--supernode",
         "!peer_scoring": "--disable-peer-scoring",

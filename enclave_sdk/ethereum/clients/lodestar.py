@@ -24,6 +24,7 @@ CONSENSUS = ConsensusClient(
     },
     env={"LODESTAR_PRESET": "{preset}"},
     bootnodes="--bootnodes",
+    keeps_head=False,
     empty_slots="--sync.slotImportTolerance",
     ports={"http": 4000, "metrics": 8008},
     profile=profiles.beacon("lodestar", "300m", "1280Mi"),
@@ -40,6 +41,7 @@ VALIDATOR = ValidatorClient(
         --metrics --metrics.address=0.0.0.0 --metrics.port=8080
     """,
     when={
+        # --force: its lock files would outlive a crash. The StatefulSet keeps a second copy from running.
         "keys": "--disableKeystoresThreadPool --force",
         "signer": "--externalSigner.url={signer} --externalSigner.fetch",
         "builder": "--builder",

@@ -22,7 +22,7 @@ EXECUTION = ExecutionClient(
         "public archive": "--Sync.FastSync=false --Sync.SnapSync=false",
         "genesis checkpoint !archive": "--Sync.SnapSync=true",
     },
-    bootnodes="--Network.Bootnodes",
+    bootnodes="--Discovery.Bootnodes",
     ports={"rpc": 8545, "ws": 8546, "engine-rpc": 8551, "metrics": 9001},
     log_levels=CAPITALS,
     profile=profiles.execution("nethermind", "400m", "2Gi"),
