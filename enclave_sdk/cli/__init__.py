@@ -21,7 +21,12 @@ _COMMANDS = {
         "render": ("deploying:render", "Print the Kubernetes objects, Secrets included."),
         "balloons": ("balloons:app", "Write and check policies for the NRI balloons plugin."),
     },
+    "Kurtosis files": {
+        "convert": ("converting:convert", "Print an ethereum-package args file as typed Python."),
+        "schema": ("converting:schema", "Print the JSON Schema of args files, for editors."),
+    },
     "Try": {
+        "new": ("starting:new", "Write a starter project."),
         "rehearse": ("rehearsing:rehearse", "Deploy onto a throwaway control plane with simulated nodes."),
         "sandbox": ("rehearsing:sandbox", "Run such a control plane until Ctrl-C."),
     },

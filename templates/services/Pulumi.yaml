@@ -1,0 +1,12 @@
+name: "${PROJECT}"
+description: "${DESCRIPTION}"
+runtime:
+  name: python
+  options:
+    toolchain: uv
+template:
+  description: Not Ethereum. Shards of PostgREST and Postgres behind an nginx gateway
+  quickstart: |
+    enclave-sdk is not on PyPI. Add it from its checkout, wheel or git URL, and then deploy:
+      uv add PATH_OR_URL
+      uv run pulumi up
