@@ -2,20 +2,25 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from enclave_sdk.cluster import kinds
 from enclave_sdk.cluster.access import Unreachable
 from enclave_sdk.cluster.client import Cluster
-from enclave_sdk.cluster.diagnosis import Diagnosis, condition, diagnose, diagnose_absence, is_ready
+from enclave_sdk.cluster.diagnosis import Diagnosis, condition, diagnose, diagnose_workload, is_ready
 from enclave_sdk.cluster.inventory import is_terminating
+from enclave_sdk.cluster.scrubbing import Scrubber
 from enclave_sdk.model import labels
 from enclave_sdk.model.errors import EnclaveError, Problem
 from enclave_sdk.model.labels import Manifest, annotation, label
 
 Progress = Callable[[str], None]
 _MOST_LISTED = 10
+
+
+class TimedOut(EnclaveError):
+    """What was waited for has not happened, and still may."""
 
 
 def quiet(_: str) -> None:
@@ -42,7 +47,11 @@ def wait_until_ready(
 
     With `room_is_coming`, a pod that fits no node is waited for: an autoscaler may add one.
     """
-    by_name = {workload["metadata"]["name"]: workload for workload in workloads}
+    by_name = {
+        workload["metadata"]["name"]: workload
+        for workload in workloads
+        if workload["spec"].get("replicas") != 0
+    }
     return _Watch(cluster, by_name, progress, room_is_coming).run(timeout) if by_name else {}
 
 
@@ -55,6 +64,7 @@ class _Watch:
         first = next(iter(workloads.values()))
         self._namespace = first["metadata"]["namespace"]
         self._selector = f"{labels.ID}={label(first, labels.ID)}"
+        self._scrubber = Scrubber(cluster, self._namespace, label(first, labels.ID))
         self._pods: dict[str, Manifest] = {}
         self._waiting = set(workloads)
         self._since: dict[tuple[str, str], float] = {}
@@ -77,8 +87,7 @@ class _Watch:
                 late = Problem(
                     "", f"{len(self._waiting)} not ready after {timeout:g} s.", "Raise the timeout."
                 )
-                self._fail_on(sorted(self._waiting & self._troubles.keys()), late)
-                raise EnclaveError(late)
+                raise TimedOut(*self._problems(sorted(self._waiting & self._troubles.keys())), late)
         return {name: pod["spec"].get("nodeName", "") for name, pod in self._pods.items()}
 
     def _list(self) -> str:
@@ -149,6 +158,9 @@ class _Watch:
         return jobs
 
     def _hopeless(self) -> list[str]:
+        # A restarted container becomes ready by staying up, which no event announces.
+        for name in self._waiting & self._pods.keys():
+            self._observe(self._pods[name])
         controllers = self._settle_jobs()
         warnings = warnings_by_uid(self._cluster, self._namespace)
         if warnings and self._waiting - self._pods.keys():
@@ -188,22 +200,13 @@ class _Watch:
         self, name: str, controller: Manifest | None, warnings: dict[str, list[Manifest]]
     ) -> Diagnosis:
         pod = self._pods.get(name)
-        failure = condition(controller or {}, "Failed")
-        if failure.get("status") == "True":
-            cause = diagnose(pod).message if pod else ""
-            remedy = "Correct the task; the next `up` runs it again."
-            return Diagnosis("Failed", f"{failure.get('message')}. {cause}", remedy, 0)
-        if pod is None:
-            return diagnose_absence(warnings.get(controller["metadata"]["uid"], ()) if controller else ())
-        if not self._is_current(name, pod) and not is_terminating(pod):
+        if pod and not self._is_current(name, pod) and not is_terminating(pod):
             # With some feature gates the controller waits for ever for a broken pod to become ready.
             if not is_ready(pod) and self._workloads[name]["kind"] != "Job":
                 with suppress(EnclaveError):
                     self._cluster.delete({"apiVersion": "v1", "kind": "Pod", **pod})
             return Diagnosis("Replacing", "Its previous pod is still there.")
-        found = diagnose(pod, warnings.get(pod["metadata"]["uid"], ()))
-        retried = self._workloads[name]["kind"] == "Job" and pod["status"].get("phase") == "Failed"
-        return Diagnosis("Retrying", found.message) if retried else found
+        return diagnose_workload(controller, pod, warnings)
 
     def _report(self) -> None:
         total = len(self._workloads)
@@ -214,11 +217,11 @@ class _Watch:
         )
         self._progress(f"Waiting for pods: {total - len(self._waiting)} of {total} ready{next(notable, '')}")
 
-    def _fail_on(self, names: list[str], *others: Problem) -> None:
-        if names:
-            problems = [self._troubles[name].problem(name) for name in names[:_MOST_LISTED]]
-            if len(names) > _MOST_LISTED:
-                problems.append(
-                    Problem("", f"And {len(names) - _MOST_LISTED} more.", "See `enclave status`.")
-                )
-            raise EnclaveError(*problems, *others)
+    def _fail_on(self, names: list[str]) -> None:
+        EnclaveError.raise_any(self._problems(names))
+
+    def _problems(self, names: list[str]) -> Iterator[Problem]:
+        for name in names[:_MOST_LISTED]:
+            yield self._troubles[name].for_showing(self._scrubber, self._pods.get(name)).problem(name)
+        if len(names) > _MOST_LISTED:
+            yield Problem("", f"And {len(names) - _MOST_LISTED} more.", "See `enclave status`.")

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 from enclave_sdk.model import Pair, ServiceAccount, Task, Volume, labels
 from enclave_sdk.model.labels import Manifest
-from enclave_sdk.model.layout import Instance
+from enclave_sdk.model.layout import Instance, shorten
 from enclave_sdk.model.service import DEFAULT_USER
 from enclave_sdk.model.settings import PodSettings
 from enclave_sdk.render.containers import Member
@@ -83,7 +83,9 @@ def _controller(
         "template": template,
     }
     replicated = ",".join(sorted({each.service.replicates for each in instances if each.service.replicates}))
-    notes = {labels.REPLICATES: replicated} if replicated else None
+    notes = {labels.REPLICATES: replicated} if replicated else {}
+    if instances[0].shares_pod:
+        notes[labels.MEMBERS] = ",".join(f"{each.name}={shorten(each.service.name)}" for each in instances)
     return identity.manifest("apps/v1", "StatefulSet", name, own_labels, notes, spec=spec)
 
 
