@@ -3,7 +3,7 @@
 from enclave_sdk.ethereum.tools.assertoor import Assertoor, Playbook
 from enclave_sdk.ethereum.tools.explorers import Dora, Forkmon, Tracoor
 from enclave_sdk.ethereum.tools.files import FileServer
-from enclave_sdk.ethereum.tools.load import Spammer, Spamoor, TxFuzz
+from enclave_sdk.ethereum.tools.load import Rakoon, Spammer, Spamoor, TxFuzz
 from enclave_sdk.ethereum.tools.mev import Mev
 from enclave_sdk.ethereum.tools.monitoring import Grafana, MetricsExporter, Prometheus
 from enclave_sdk.ethereum.tools.program import Options, Program
@@ -28,6 +28,7 @@ __all__ = [
     "Playbook",
     "Program",
     "Prometheus",
+    "Rakoon",
     "Snooper",
     "Spammer",
     "Spamoor",

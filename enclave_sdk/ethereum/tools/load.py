@@ -1,8 +1,9 @@
 """Tools that fill blocks with transactions."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt
 
 from enclave_sdk.ethereum.tool import Chain, Node
 from enclave_sdk.ethereum.tools.mev import Mev
@@ -22,7 +23,7 @@ from enclave_sdk.ethereum.tools.snooper import Snooper
 from enclave_sdk.model import Problem, Scratch, Secret, Service
 from enclave_sdk.model.base import Many, Model
 
-_FUZZ_ACCOUNT, _SPAMOOR_ACCOUNT = 3, 13
+_FUZZ_ACCOUNT, _SPAMOOR_ACCOUNT, _RAKOON_ACCOUNT = 3, 13, 14
 _HOSTS, _SPAMMERS = "/config/rpc-hosts.txt", "/config/spammers.yaml"
 _BUILDERS = "mevbuilder"
 
@@ -130,5 +131,47 @@ class TxFuzz(ExecutionProgram):
                 args=["spam", f"--rpc={rpc_url(node)}", key, f"--slot-time={chain.network.seconds_per_slot}"],
                 after=after_execution(node),
                 size=profile("tx-fuzz", "100m", "128Mi"),
+            )
+        ]
+
+
+class Rakoon(ExecutionProgram):
+    """Sends mutated transactions of one type to the first execution client, as the service `rakoon`."""
+
+    tx_type: Literal["legacy", "eip2930", "eip1559", "eip7702"] = "eip7702"
+    workers: PositiveInt = 50
+    batch_size: PositiveInt = 100
+    seed: NonNegativeInt | None = None
+    poll_interval: PositiveInt | None = None
+    """Seconds between its looks at the gas price."""
+
+    def check(self, chain: Chain) -> Iterator[Problem]:
+        yield from super().check(chain)
+        yield from spending_problems(self, chain)
+
+    def services(self, chain: Chain) -> Sequence[Service]:
+        node = first_running(executing(chain))
+        options = {
+            "url": rpc_url(node),
+            "tx-type": self.tx_type,
+            "workers": self.workers,
+            "batch-size": self.batch_size,
+            "start-delay": chain.network.genesis_delay + 10,
+            "seed": self.seed,
+            "poll-interval": self.poll_interval,
+        }
+        args = [
+            "rakoon",
+            Secret(f"--key={chain.account(_RAKOON_ACCOUNT).private_key}"),
+            *(f"--{flag}={value}" for flag, value in options.items() if value is not None),
+        ]
+        return [
+            self.service(
+                chain,
+                "rakoon",
+                "ethpandaops/fuzztools:main",
+                args=args,
+                after=after_execution(node),
+                size=profile("rakoon", "250m", "256Mi"),
             )
         ]
