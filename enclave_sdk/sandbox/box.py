@@ -42,6 +42,7 @@ class Sandbox:
         verdict: Decides each bound pod's status. By default every pod is healthy.
         scheduler: Fields of a KubeSchedulerConfiguration, such as `profiles`.
         api_server_flags: Further flags for kube-apiserver.
+        controllers: Further controllers to run, such as "endpoints-controller".
     """
 
     def __init__(
@@ -52,13 +53,14 @@ class Sandbox:
         verdict: Verdict | None = None,
         scheduler: Mapping[str, Any] | None = None,
         api_server_flags: Sequence[str] = (),
+        controllers: Sequence[str] = (),
     ) -> None:
         self._objects = nodes_from_spec(nodes) if isinstance(nodes, str) else copies.worth_copying(nodes)
         if storage and not any(item["kind"] == "StorageClass" for item in self._objects):
             self._objects.append(volumes.DEFAULT_CLASS)
         self._verdict = verdict
         self._plane = ControlPlane(
-            controllers=_CONTROLLERS,
+            controllers=[*_CONTROLLERS, *controllers],
             api_server_flags=[*_API_SERVER_FLAGS, *api_server_flags],
             controller_flags=["--pvclaimbinder-sync-period=5s"],  # How long a copied claim may stay unbound.
             scheduler=scheduler,

@@ -48,7 +48,7 @@ def plan(
 def manifests(
     blueprint: Blueprint, snapshot: Snapshot | None = None, notice: Progress = quiet
 ) -> list[Manifest]:
-    """A new enclave as objects for `kubectl apply --server-side`. Its Secrets are among them, in the clear."""
+    """A new enclave as objects for `kubectl apply --server-side`. Its Secrets are in the clear."""
     proposal = Proposal.make(blueprint, Site.offline(blueprint, snapshot), owner="kubectl apply").with_files()
     for text in proposal.notices:
         notice(text)
