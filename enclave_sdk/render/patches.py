@@ -78,5 +78,6 @@ def _essentials(manifest: Manifest) -> list[object]:
         {key: value for key, value in part.get("labels", {}).items() if key.startswith(PREFIX)}
         for part in (metadata, spec.get("template", {}).get("metadata", {}))
     ]
-    single = [spec.get("replicas"), spec.get("selector")] if manifest.get("kind") == "StatefulSet" else []
+    at_most_one = spec.get("replicas") in (0, 1)
+    single = [at_most_one, spec.get("selector")] if manifest.get("kind") == "StatefulSet" else []
     return [manifest.get("kind"), metadata.get("name"), metadata.get("namespace"), own_labels, single]
