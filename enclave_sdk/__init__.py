@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from enclave_sdk.model import *  # noqa: F403
+    from enclave_sdk.operate import *  # noqa: F403
     from enclave_sdk.stack.api import *  # noqa: F403
     from enclave_sdk.stack.component import EnclaveComponent as EnclaveComponent
     from enclave_sdk.stack.program import deploy as deploy
@@ -14,6 +15,7 @@ else:
         "enclave_sdk.model",
         "enclave_sdk.stack.program",
         "enclave_sdk.stack.api",
+        "enclave_sdk.operate",
         "enclave_sdk.stack.component",
     )
 

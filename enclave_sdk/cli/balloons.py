@@ -11,11 +11,12 @@ from rich.text import Text
 
 from enclave_sdk.cli.display import console, note, print_json
 from enclave_sdk.cli.options import AS_WRITTEN, HERE, Adjustments, File, Json, Nodes, Where, read_nodes
-from enclave_sdk.cli.plan_summary import folded, printable
+from enclave_sdk.cli.plan_summary import folded
 from enclave_sdk.cli.plan_view import problem_lines
 from enclave_sdk.cluster.kinds import Kind
 from enclave_sdk.cluster.snapshot import Snapshot
 from enclave_sdk.model import EnclaveError
+from enclave_sdk.model.text import printable
 from enclave_sdk.placement.balloons import (
     Policy,
     Report,

@@ -14,6 +14,7 @@ from enclave_sdk.cli.options import (
     AS_WRITTEN,
     HERE,
     Adjustments,
+    Discard,
     File,
     Json,
     Nodes,
@@ -31,9 +32,6 @@ from enclave_sdk.stack import api
 from enclave_sdk.stack.proposal import Proposal
 from enclave_sdk.stack.rollout import DEFAULT_TIMEOUT, Deployment
 
-Discard = Annotated[
-    tuple[str, ...], Parameter(help="Consent to losing this volume or chain. * is a wildcard.")
-]
 Rebalance = Annotated[bool, Parameter(help="Place every pod afresh. Those that move are restarted.")]
 _MOST_LISTED = 12
 
@@ -124,9 +122,14 @@ def up(
 
 
 def down(
-    name: Annotated[str, Parameter(help="The enclave's name.")],
+    name: Annotated[
+        str | None, Parameter(help="The enclave's name. With --older-than, * is a wildcard.")
+    ] = None,
     /,
     *,
+    older_than: Annotated[
+        str | None, Parameter(help="Remove every enclave of at least this age, such as 36h.")
+    ] = None,
     yes: Yes = False,
     take_over: TakeOver = False,
     forget: Annotated[
@@ -135,6 +138,17 @@ def down(
     where: Where = HERE,
 ) -> None:
     """Remove an enclave and its volumes, and wait until they are gone."""
+    if older_than is not None:
+        from enclave_sdk.cli.pruning import remove_older
+
+        if forget:
+            raise EnclaveError.of("--forget", "Ages are known only to the cluster.", "Drop --older-than.")
+        remove_older("*" if name is None else name, older_than, where, yes=yes, take_over=take_over)
+        return
+    if name is None:
+        raise EnclaveError.of(
+            "name", "No enclave is named.", "Name one from `enclave ls`, or give --older-than."
+        )
     if forget:
         print(f"Deleted {api.forget(name)} local states of {name}. No cluster was touched.")
         return

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -11,6 +11,7 @@ from rich.text import Text
 
 from enclave_sdk.cluster.readiness import Progress
 from enclave_sdk.model import EnclaveError
+from enclave_sdk.model.text import printable
 
 _LOG_SECONDS = 5
 
@@ -26,6 +27,13 @@ def note(text: str) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Aligned lines that are never cut or wrapped, so that grep and awk can read them."""
+    cells = [[title.upper() for title in titles], *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def confirm(question: str) -> None:

@@ -5,10 +5,12 @@ import runpy
 import sys
 import traceback
 from contextlib import chdir, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 from enclave_sdk.model import Blueprint, EnclaveError
 from enclave_sdk.model.base import gathering_problems
+from enclave_sdk.sizing.tuned import with_tuned_file
 from enclave_sdk.stack.deferred import outputs_in
 from enclave_sdk.stack.program import FOR_PULUMI, Handed, handing_over
 
@@ -18,7 +20,16 @@ def load(path: str | Path) -> Blueprint:
 
 
 def load_program(path: Path) -> Handed:
-    """What the file hands to `deploy`. A folder stands for its `__main__.py`."""
+    """What the file hands to `deploy`, with its tuned sizes. A folder stands for its `__main__.py`."""
+    handed = _read(path)
+    return replace(handed, blueprint=with_tuned_file(handed.blueprint, program_folder(path)))
+
+
+def program_folder(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
+def _read(path: Path) -> Handed:
     if path.is_dir():
         path /= "__main__.py"
     if not path.exists():

@@ -22,6 +22,9 @@ Nodes = Annotated[
 ]
 Yes = Annotated[bool, Parameter(alias="-y", help="Do not ask for confirmation.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+Discard = Annotated[
+    tuple[str, ...], Parameter(help="Consent to losing this volume or chain. * is a wildcard.")
+]
 TakeOver = Annotated[bool, Parameter(help="Act on an enclave that another Pulumi stack manages.")]
 
 

@@ -5,7 +5,8 @@ from importlib.resources import files
 import jinja2
 
 from enclave_sdk.cli import plan_summary
-from enclave_sdk.cli.plan_summary import Share, Summary, combined, natural
+from enclave_sdk.cli.plan_summary import Share, Summary, combined
+from enclave_sdk.model.text import natural
 from enclave_sdk.placement import Plan
 from enclave_sdk.render import Rendering
 

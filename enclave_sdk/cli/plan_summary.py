@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from enclave_sdk.model.quantities import GIB, MIB, to_bytes
+from enclave_sdk.model.text import natural
 from enclave_sdk.placement import NodeLoad, Plan
 from enclave_sdk.placement.amounts import pod_amounts, total_of
 from enclave_sdk.render import Rendering
@@ -58,16 +59,6 @@ def rounded(resource: str, amount: int) -> str:
 
 def label(resource: str) -> str:
     return "CPU" if resource == "cpu" else resource
-
-
-def printable(text: str) -> str:
-    """With no control codes for a terminal to obey."""
-    return "".join(each if each.isprintable() else " " for each in text)
-
-
-def natural(name: str) -> list[str | int]:
-    """A sort key that puts node-2 before node-10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def folded(names: Iterable[str], most: int = 6) -> str:

@@ -15,12 +15,11 @@ from enclave_sdk.cli.plan_summary import (
     folded,
     fullness,
     further_resources,
-    natural,
-    printable,
     rounded,
     source_of,
 )
 from enclave_sdk.model import Problem
+from enclave_sdk.model.text import natural, printable
 from enclave_sdk.placement import NodeLoad, Plan
 from enclave_sdk.render import Rendering
 

@@ -177,14 +177,14 @@ class Cluster:
                 preload_content=False,
             )
             if response.status >= 300:
-                raise self._refusal(response.status, response.data)
+                raise self.refusal(response.status, response.data)
             yield response
         except urllib3.exceptions.HTTPError as error:
             cause = str(getattr(error, "reason", None) or error).rpartition("): ")[2].rpartition(">: ")[2]
             remedy = "Check that it is running, and that `kubectl cluster-info` reaches it."
             raise Unreachable.of("cluster", f"{self} cannot be reached: {cause}.", remedy) from None
 
-    def _refusal(self, status: int, body: bytes) -> EnclaveError:
+    def refusal(self, status: int, body: bytes) -> EnclaveError:
         error, remedy = _REFUSALS.get(status, (Refused, ""))
         message = (
             json.loads(body).get("message") if body.startswith(b"{") else body[:200].decode(errors="replace")

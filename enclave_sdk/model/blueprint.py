@@ -4,6 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
@@ -60,6 +61,8 @@ class Blueprint(PodSettings):
     """Multiplies every derived request: 0.25 for a laptop."""
     overrides: Mapping[str, Resources] = Field(default_factory=dict)
     """Resources by service name, with * as a wildcard. They win over a service's own."""
+    tuned: Path | None = None
+    """A file of sizes from `enclave tune`. For a program, NAME.tuned.toml beside it is found unasked."""
     placement: Placement = Field(default_factory=Placement)
     expose: Many[Expose] = ()
 

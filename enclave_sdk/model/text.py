@@ -1,4 +1,4 @@
-"""Text from elsewhere, made safe to show."""
+"""Text from elsewhere, made fit to show."""
 
 import re
 
@@ -10,3 +10,8 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else " " for each in _COLOUR.sub("", text).expandtabs())
+
+
+def natural(name: str) -> list[str | int]:
+    """A sort key that puts node-2 before node-10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from enclave_sdk.model import Enclave, EnclaveError, Problem, Profile, Resources, Service
 from enclave_sdk.model.layout import Layout
@@ -89,11 +90,7 @@ def _derive(
 
 def size_all(enclave: Enclave, layout: Layout) -> dict[str, Sized]:
     """The resources of every instance, by its name."""
-    overrides: dict[str, list[Resources]] = defaultdict(list)
-    # An exact name is applied last, so that it wins over a wildcard.
-    for pattern in sorted(enclave.overrides, key=lambda pattern: pattern in layout.by_name):
-        for instance in layout.matching(pattern):
-            overrides[instance.name].append(enclave.overrides[pattern])
+    overrides = overrides_by_instance(enclave, layout)
     sizes: dict[str, Sized] = {}
     by_service: dict[int, Sized] = {}
     problems: list[Problem] = []
@@ -101,7 +98,7 @@ def size_all(enclave: Enclave, layout: Layout) -> dict[str, Sized]:
         service = instance.service
         if instance.name in overrides:
             try:
-                given = _overlay(service.resources or _NOTHING_GIVEN, overrides[instance.name])
+                given = Resources(**stated(service, overrides[instance.name]))
                 sizes[instance.name] = size(service, enclave.scale, given)
             except EnclaveError as error:
                 problems += (found._replace(field=f"overrides.{instance.name}") for found in error.problems)
@@ -113,9 +110,19 @@ def size_all(enclave: Enclave, layout: Layout) -> dict[str, Sized]:
     return sizes
 
 
-def _overlay(own: Resources, overrides: list[Resources]) -> Resources:
-    changes = {field: getattr(each, field) for each in overrides for field in each.model_fields_set}
-    return own.replace(**changes)
+def overrides_by_instance(enclave: Enclave, layout: Layout) -> dict[str, list[Resources]]:
+    overrides: dict[str, list[Resources]] = defaultdict(list)
+    # An exact name is applied last, so that it wins over a wildcard.
+    for pattern in sorted(enclave.overrides, key=lambda pattern: pattern in layout.by_name):
+        for instance in layout.matching(pattern):
+            overrides[instance.name].append(enclave.overrides[pattern])
+    return overrides
+
+
+def stated(service: Service, overrides: list[Resources]) -> dict[str, Any]:
+    """The fields of `Resources` that the service and its overrides set."""
+    layers = filter(None, [service.resources, *overrides])
+    return {field: getattr(each, field) for each in layers for field in each.model_fields_set}
 
 
 _NOTHING_GIVEN = Resources()

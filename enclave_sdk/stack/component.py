@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import pulumi
@@ -14,6 +15,7 @@ from enclave_sdk.cluster.kinds import Kind
 from enclave_sdk.cluster.readiness import Progress, quiet
 from enclave_sdk.model import Blueprint, Secret, labels
 from enclave_sdk.model.labels import Manifest, annotation
+from enclave_sdk.sizing.tuned import with_tuned_file
 from enclave_sdk.stack.changes import compare
 from enclave_sdk.stack.deferred import outputs_in, substitute
 from enclave_sdk.stack.proposal import Consent, Proposal
@@ -73,6 +75,7 @@ class EnclaveComponent(pulumi.ComponentResource):
 
     async def _deploy(self, blueprint: Blueprint, target: Target) -> Any:
         blueprint, needs, all_known = await _resolve(blueprint)
+        blueprint = with_tuned_file(blueprint, Path.cwd())  # Pulumi runs a program in its own folder.
         if await target.is_known():
             site = await asyncio.to_thread(Site.survey, await target.connect(), blueprint)
         else:

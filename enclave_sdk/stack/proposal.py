@@ -18,6 +18,7 @@ from enclave_sdk.model import Blueprint, Context, EnclaveError, Expansion, Loss,
 from enclave_sdk.model.labels import Manifest, label
 from enclave_sdk.placement import Plan, place
 from enclave_sdk.render import Identity, Rendering, render
+from enclave_sdk.sizing.tuned import apply_tuned
 from enclave_sdk.stack.changes import Changes, claim_problems, compare, losses
 from enclave_sdk.stack.site import Site
 
@@ -79,6 +80,7 @@ class Proposal:
         expansion = blueprint.expand(
             Context(identity.derive("blueprint"), record.memory, has_storage=has_storage)
         )
+        expansion = apply_tuned(expansion, blueprint.tuned)
         rendering = render(expansion.enclave, identity, make_files=False, stored=site.ours().values())
         plan = place(rendering, site.snapshot, record.placement, rebalance=rebalance)
         return cls(site, expansion, rendering, plan, record, consent or Consent())
