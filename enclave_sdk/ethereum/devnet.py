@@ -70,6 +70,7 @@ class Devnet(Blueprint):
             *lineup.notices,
             *cautions(participants),
             *self._storage_notices(wiring),
+            *_spare_keys(chain),
             *(notice for tool in self.tools for notice in tool.notices(chain)),
         ]
         outputs = {
@@ -127,10 +128,16 @@ class Devnet(Blueprint):
             yield Problem("storage_class", "No volume is made.", "Remove it, or set persistent=True.")
 
     def _chain_problems(self, chain: Chain) -> Iterator[Problem]:
-        yield from key_problems([(node.participant, len(node.keys)) for node in chain.nodes], self.network)
+        holders = [(node.participant, len(chain.registered(node))) for node in chain.nodes]
+        yield from key_problems(holders, self.network)
         yield from genesis_problems(self.network, chain.validators)
         for tool in self.tools:
             yield from tool.check(chain)
+
+
+def _spare_keys(chain: Chain) -> Iterator[str]:
+    if spare := sum(len(node.keys) - len(chain.registered(node)) for node in chain.nodes):
+        yield f"The genesis has {chain.validators} validators. The pairs' other {spare} keys await a deposit."
 
 
 def _node(seat: Seat, participant: Participant, tool: Tool | None, keys: range) -> Node:

@@ -64,7 +64,7 @@ def line_up(
     ]
     waves = {
         role: (old.waves[role] if old else Wave(0, [])).then(variants)
-        for role, variants in _variants(participants, log_level).items()
+        for role, variants in _variants(participants, network.preset, log_level).items()
     }
     last_number = max(old.last_number if old else 0, *numbers)
     memory = Memory(genesis, genesis_time, validators, persistent, founders, last_number, waves, seats)
@@ -81,14 +81,14 @@ def _numbers(wishes: Sequence[Wish], held: Sequence[Seat | None], last: int) -> 
     ]
 
 
-def _variants(participants: Sequence[Participant], log_level: str) -> dict[str, set[str]]:
+def _variants(participants: Sequence[Participant], preset: str, log_level: str) -> dict[str, set[str]]:
     """For each layer, digests of settings that cannot change without a restart."""
     variants: dict[str, set[str]] = {"execution": set(), "beacon": set()}
     for participant in participants:
         for process in (participant.execution, participant.consensus):
             if process and participant.count:
                 client = process.definition
-                image, level = process.image or client.image, process.log_level or log_level
+                image, level = process.image or client.image_for(preset), process.log_level or log_level
                 settings = (client.name, image, level, process.args, process.env)
                 variants[client.role].add(_digest(_plain(settings)))
     return variants

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from enclave_sdk.ethereum import peering
-from enclave_sdk.ethereum.clients.definition import Client, Facts, KeyHolder, LogLevel, Peer, fill
+from enclave_sdk.ethereum.clients.definition import Facts, KeyHolder, LogLevel, Peer, fill
 from enclave_sdk.ethereum.keys import Layout, keystore_files, prepare
 from enclave_sdk.ethereum.memory import Memory
 from enclave_sdk.ethereum.participant import Process
@@ -86,8 +86,8 @@ class Wiring:
     @cached_property
     def survives_full_stop(self) -> bool:
         """Whether any beacon node would still have the chain's head after all of them stop at once."""
-        beacons = (node.participant.consensus.definition for node in self.chain.nodes)
-        return self.chain.persistent and any(beacon.keeps_head for beacon in beacons)
+        running = (node.participant for node in self.chain.nodes if not node.participant.stopped)
+        return self.chain.persistent and any(each.consensus.definition.keeps_head for each in running)
 
     @cached_property
     def _shared_names(self) -> dict[str, str]:
@@ -185,7 +185,7 @@ class Wiring:
         more["labels"] = {**process.labels, ROLE_LABEL: client.role, CLIENT_LABEL: client.name}
         return Service(
             name=endpoint.service,
-            image=process.image or _image(client, facts),
+            image=process.image or client.image_for(chain.network.preset),
             command=command,
             args=_overridden(client.arguments(facts), theirs),
             env={"HOME": _DATA, **env, **process.env},
@@ -223,10 +223,6 @@ def _host_and_port(url: str, node: Node, attachments: Sequence[Attachment]) -> t
                 return host(service), member.listening[port].number
     plain = urlsplit(url) if MARK not in url else None
     return (plain.hostname, plain.port) if plain else (None, None)
-
-
-def _image(client: Client, facts: Facts) -> str:
-    return client.minimal_image if "minimal" in facts and client.minimal_image else client.image
 
 
 def _overridden(ours: list[str], theirs: Sequence[Any]) -> list[Any]:

@@ -48,11 +48,7 @@ def _participant_problems(participant: Participant, network: Network, pairs: int
 
 
 def key_problems(holders: Sequence[tuple[Participant, int]], network: Network) -> Iterator[Problem]:
-    """`holders` has each pair's participant, and how many keys it runs."""
-    total = sum(keys for _, keys in holders)
-    if network.validator_count and network.validator_count < total:
-        message = f"The participants run {total} validators, more than {network.validator_count}."
-        yield Problem("network.validator_count", message, "Raise it, or remove it.")
+    """`holders` has each pair's participant, and how many genesis validators it runs."""
     whole = any(custody(each, keys, network) == COLUMNS for each, keys in holders)
     if network.makes_genesis and network.schedules("fulu") and not whole:
         yield Problem(

@@ -73,6 +73,10 @@ class Chain:
     """All of the devnet's tools, so that one can wire itself to another."""
     jwt: GeneratedSecret = field(default=GeneratedSecret("jwt"), repr=False)
 
+    def registered(self, node: Node) -> range:
+        """Those of a node's keys that are in the genesis."""
+        return range(node.keys.start, min(node.keys.stop, self.validators))
+
     def account(self, index: int) -> Account:
         """A funded account. The first call takes some 30 ms."""
         return accounts(self.network.mnemonic, index + 1)[index]

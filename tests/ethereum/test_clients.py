@@ -181,6 +181,13 @@ def test_a_users_flag_takes_the_place_of_ours_and_stays_one_word():
     assert [flag for flag in flags if "level" in flag or "graffiti" in flag or flag == "trace"] == given
 
 
+@pytest.mark.parametrize("with_builder", [False, True])
+def test_lighthouse_gets_the_flag_that_its_gas_limit_needs_once(with_builder):
+    fields = {"network": Network(gas_limit=90_000_000), "tools": [Proxy()] * with_builder}
+    flags = args("vc-1-geth-lighthouse", Participant(), **fields)
+    assert "--gas-limit=90000000" in flags and flags.count("--builder-proposals") == 1
+
+
 def test_graffiti_fits_in_a_block():
     long = Participant(el="nethermind", cl="grandine", vc="lighthouse", number=1000)
     flags = services(long)["vc-1000-nethermind-grandine-lighthouse"].args

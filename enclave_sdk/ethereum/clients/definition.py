@@ -82,6 +82,9 @@ class Client(Model):
     setup: Many[str] = ()
     """Commands to run in its image before each start. One is left out if a fact in it has no value."""
 
+    def image_for(self, preset: str) -> str:
+        return self.minimal_image if preset == "minimal" and self.minimal_image else self.image
+
     def arguments(self, facts: Facts) -> list[str]:
         """The flags that apply, filled in."""
         groups = [self.flags, *(flags for test, flags in self.when.items() if _holds(test, facts))]

@@ -24,5 +24,5 @@ EXECUTION = ExecutionClient(
     ports={"rpc": 8545, "ws": 8546, "engine-rpc": 8551, "metrics": 9001},
     metrics_path="/debug/metrics/prometheus",
     log_levels={"error": "1", "warn": "2", "info": "3", "debug": "4", "trace": "5"},
-    profile=profiles.execution("geth", "300m", "1Gi"),
+    profile=profiles.execution("geth", "300m", "1Gi", profiles.above("20m and 120Mi")),
 )

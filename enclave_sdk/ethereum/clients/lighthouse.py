@@ -43,6 +43,8 @@ VALIDATOR = ValidatorClient(
     """,
     when={
         "builder": "--builder-proposals",
+        # It refuses --gas-limit without this.
+        "gas_limit !builder": "--builder-proposals",
         "keymanager": """
             --http --http-address=0.0.0.0 --http-port=5056 --unencrypted-http-transport
             --http-token-path={keymanager}

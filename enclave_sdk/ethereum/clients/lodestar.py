@@ -27,7 +27,7 @@ CONSENSUS = ConsensusClient(
     keeps_head=False,
     empty_slots="--sync.slotImportTolerance",
     ports={"http": 4000, "metrics": 8008},
-    profile=profiles.beacon("lodestar", "300m", "1280Mi"),
+    profile=profiles.beacon("lodestar", "300m", "1280Mi", profiles.above("100m and 370Mi")),
 )
 
 VALIDATOR = ValidatorClient(
@@ -53,5 +53,5 @@ VALIDATOR = ValidatorClient(
     env={"LODESTAR_PRESET": "{preset}"},
     ports={"metrics": 8080},
     key_layout="raw",
-    profile=profiles.signing("lodestar validator", "75m", "384Mi"),
+    profile=profiles.signing("lodestar validator", "75m", "384Mi", profiles.above("40m and 100Mi")),
 )

@@ -2,7 +2,12 @@
 
 from enclave_sdk.model import Cost, Profile
 
-_ESTIMATE = "an estimate: ethereum-package's former requests and limits, raised for PeerDAS; not measured"
+_ESTIMATE = "an estimate, not measured: after ethereum-package's former limits and published mainnet figures"
+
+
+def above(measured: str) -> str:
+    """The source of a profile for which there is a floor."""
+    return f"an estimate, above the {measured} measured on a young, idle chain"
 
 
 def execution(name: str, cpu: str, memory: str, source: str = _ESTIMATE) -> Profile:
