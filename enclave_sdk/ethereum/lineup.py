@@ -119,7 +119,8 @@ def _changes(old: Memory, seats: Sequence[Seat], wanted: Sequence[int]) -> list[
         notices.append(f"Other clients take over the number and keys of {_pairs(swapped)}.")
     running = {seat.number for seat, keys in zip(seats, wanted, strict=True) if keys}
     if idle := [seat for seat in old.seats if seat.keys and seat.number not in running]:
-        online = sum(len(seat.keys) for seat in seats if seat.number in running)
+        run = (seat.keys for seat in seats if seat.number in running)
+        online = sum(len(range(keys.start, min(keys.stop, old.validators))) for keys in run)
         stalls = " That is too few to finalize." if 3 * online < 2 * old.validators else ""
         notices.append(
             f"Nobody runs the validators of {_pairs([seat.number for seat in idle])}, "

@@ -292,6 +292,11 @@ def test_a_stopped_participant_is_created_and_not_started():
     assert [each.manifest["spec"]["replicas"] for each in workloads] == [1, 1, 1, 0, 0, 0]
 
 
+def test_keys_that_the_genesis_does_not_hold_are_said():
+    notices = expand(Participant(count=2), network=Network(validator_count=200)).notices
+    assert "other 56 keys await a deposit" in notices[0]
+
+
 def test_a_supernode_that_cannot_be_one_is_said():
     assert "caplin has no supernode flag" in expand(Participant(cl="caplin", supernode=True)).notices[0]
 
@@ -318,7 +323,6 @@ def test_a_supernode_that_cannot_be_one_is_said():
             "seconds_per_slot to 12",
         ),
         (lambda: expand(Participant(cl="nimbus"), network=MINIMAL.replace(seconds_per_slot=12)), "to 6"),
-        (lambda: expand(Participant(count=2), network=Network(validator_count=200)), "run 256 validators"),
         (lambda: expand(Participant(validator_count=0, supernode=True)), "0 active validators"),
         (lambda: expand(Participant(checkpoint_sync=True)), "Set network.checkpoint_sync_url"),
         (lambda: expand(Participant(vc=Validator(beacon_nodes=[1]))), "no pair at place 1"),
