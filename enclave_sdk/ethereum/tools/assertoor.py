@@ -116,4 +116,5 @@ class Assertoor(ExecutionProgram):
 
 def _proposers(chain: Chain) -> list[str]:
     """Anchored, or a block by pair 11 would count for pair 1."""
-    return [f"^{node.name}$" for node in chain.nodes if node.keys and not node.participant.stopped]
+    running = (node for node in chain.nodes if not node.participant.stopped)
+    return [f"^{node.name}$" for node in running if chain.registered(node)]

@@ -4,11 +4,12 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from enclave_sdk.ethereum import clients, peering
+from enclave_sdk.ethereum import clients
 from enclave_sdk.ethereum.clients import ExecutionClient, profiles
 from enclave_sdk.ethereum.members import pod_settings
 from enclave_sdk.ethereum.participant import Consensus, Execution, Participant
 from enclave_sdk.ethereum.tool import Chain, Node
+from enclave_sdk.ethereum.tools.asking import ASKING, few_executions
 from enclave_sdk.ethereum.tools.program import Options, profile, rpc_url
 from enclave_sdk.model import Secret, Service, Template
 from enclave_sdk.model.service import BUSYBOX
@@ -46,16 +47,15 @@ discard_txs = true
 drop_failed_orders = true
 failed_order_retries = 1
 """
-_FIND_PEERS = r"""
-trap exit TERM
-call() { wget -qO- -T 3 --header='Content-Type: application/json' \
---post-data='{"jsonrpc":"2.0","id":1,"method":"'$2'","params":['$3']}' $1 2>/dev/null; echo; }
+_FIND_PEERS = (
+    ASKING
+    + r"""
 while :; do
-for enode in $(for try in 1 2 3 4; do call $1 admin_nodeInfo; done |
-sed -n 's/.*"enode": *\("[-.:/@=?a-zA-Z0-9]*"\).*/\1/p' | sort -u); do
-call $2 admin_addPeer $enode >/dev/null; done
-sleep 20 & wait $!
+for enode in $(for url in $2; do call $url admin_nodeInfo; done | values enode); do
+call $1 admin_addPeer '"'$enode'"' >/dev/null; done
+pause
 done"""
+)
 
 
 @cache
@@ -114,10 +114,9 @@ def _with(options: Options, ours: list[str]) -> dict[str, Any]:
 
 def builder_peers(node: Node, chain: Chain) -> Service:
     """The builder's image has no shell to start it with the peers found, so they are added from outside."""
-    (everyone,) = peering.shared_name(_definition(), chain)
     return Service(
         name="mev-builder-peers",
         image=BUSYBOX,
-        command=["sh", "-fc", _FIND_PEERS, "peers", f"http://{everyone}", rpc_url(node)],
+        command=["sh", "-fc", _FIND_PEERS, "peers", rpc_url(node), few_executions(chain)],
         size=profile("peer finder", "10m", "16Mi"),
     )

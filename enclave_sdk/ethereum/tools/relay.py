@@ -143,7 +143,7 @@ class FlashbotsRelay(Model):
             "SEC_PER_SLOT": network.seconds_per_slot,
             "SLOTS_PER_EPOCH": network.slots_per_epoch,
             "POSTGRES_DSN": f"postgres://postgres:{password}@{postgres.address('sql')}/postgres?sslmode=disable",
-            "REDIS_URI": f"redis://:{password}@{redis.address('redis')}",
+            "REDIS_URI": f"redis://default:{password}@{redis.address('redis')}",
             "BEACON_URIS": node.cl.url("http"),
             # Without it the relay exits until the first block, and again whenever its node catches up.
             "ALLOW_SYNCING_BEACON_NODE": "1",
