@@ -24,7 +24,12 @@ class Snapshot:
     """A kind is known if the snapshot holds one of it, or if it was `listed` and there were none."""
 
     def __init__(
-        self, items: Iterable[Manifest], *, listed: Iterable[str] = (), unreadable: Iterable[str] = ()
+        self,
+        items: Iterable[Manifest],
+        *,
+        listed: Iterable[str] = (),
+        unreadable: Iterable[str] = (),
+        unserved: Iterable[str] = (),
     ) -> None:
         self._by_kind: dict[str, list[Manifest]] = defaultdict(list)
         for item in items:
@@ -32,6 +37,8 @@ class Snapshot:
         coverage = self._by_kind.pop(_COVERAGE, [{}])[0]
         self.unreadable = frozenset((*unreadable, *coverage.get("unreadable", ())))
         """The kinds that we had no right to list."""
+        self.unserved = frozenset((*unserved, *coverage.get("unserved", ())))
+        """Kinds that an enclave may need, and that the cluster is known to lack."""
         self.known = {*self._by_kind, *listed, *coverage.get("listed", ())} - self.unreadable
 
     def of(self, kind: str, namespace: str | None = None) -> list[Manifest]:
@@ -74,6 +81,7 @@ class Snapshot:
             "metadata": {"name": "coverage"},
             "listed": sorted(self.known),
             "unreadable": sorted(self.unreadable),
+            "unserved": sorted(self.unserved),
         }
         return [*filter(None, map(redact, self.items)), coverage]
 
@@ -102,12 +110,19 @@ _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 def take_snapshot(cluster: "Cluster", namespace: str) -> Snapshot:
     """One call for each kind, all at once. A kind that we may not list is marked unreadable."""
-    from enclave_sdk.cluster.client import Forbidden
+    from enclave_sdk.cluster.client import Forbidden, NotFound
     from enclave_sdk.cluster.kinds import Kind
 
     unreadable: set[str] = set()
+    unserved: set[str] = set()
 
     def read(kind: Kind) -> list[Manifest]:
+        if kind.name == "PodGroup":
+            try:
+                cluster.call("GET", kind.path(namespace), {"limit": 1})
+            except NotFound:
+                unserved.add(kind.name)
+            return []
         if kind.name == "ConfigMap":
             return list(filter(None, [cluster.get(kind, AUTOSCALER_STATUS, "kube-system")]))
         where = namespace if (kind.api_version, kind.name) in _IN_OUR_NAMESPACE else None
@@ -127,15 +142,26 @@ def take_snapshot(cluster: "Cluster", namespace: str) -> Snapshot:
         return []
 
     kinds = [Kind(*each, namespaced=False) for each in _CLUSTER_WIDE]
-    kinds += [Kind(*each) for each in (*_IN_ALL_NAMESPACES, *_IN_OUR_NAMESPACE, ("v1", "ConfigMap"))]
+    kinds += [Kind(*each) for each in (*_IN_ALL_NAMESPACES, *_IN_OUR_NAMESPACE)]
+    kinds += [Kind("v1", "ConfigMap"), Kind("scheduling.x-k8s.io/v1alpha1", "PodGroup")]
     with collector_paused():
         items = [item for found in cluster.concurrently(read_permitted, kinds) for item in found]
-    return Snapshot(items, listed=[kind.name for kind in kinds], unreadable=unreadable)
+    return Snapshot(items, listed=[kind.name for kind in kinds], unreadable=unreadable, unserved=unserved)
+
+
+_NEEDED = {"Node": "status", "StorageClass": "provisioner"} | dict.fromkeys(
+    ("Pod", "DaemonSet", "Job", "PersistentVolume", "PersistentVolumeClaim", "CSINode", "LimitRange"), "spec"
+)
 
 
 def read_snapshot(path: str | Path) -> Snapshot:
     """A file as `kubectl get -o json` or `-o yaml` prints it."""
     snapshot = Snapshot(read_objects(path, "a cluster snapshot", _HOW))
+    for kind, field in _NEEDED.items():
+        for item in snapshot.of(kind):
+            if not item.get(field):
+                message = f"{kind} {item['metadata']['name']} cannot be read: it has no {field!r}."
+                raise EnclaveError.of(str(path), message, _HOW)
     if not snapshot.knows("Node") and "Node" not in snapshot.unreadable:
         raise EnclaveError.of(str(path), "It holds no nodes.", _HOW)
     return snapshot
@@ -182,25 +208,25 @@ def _documents(data: bytes) -> list[Any]:
     import yaml
 
     try:
-        return list(yaml.load_all(data, yaml.CSafeLoader))
+        documents = list(yaml.load_all(data, yaml.CSafeLoader))
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).replace('in "<byte string>",', "at").split())) from None
+    # YAML lets a repeated key replace the first, which would drop a whole list unseen.
+    if data.count(b"\nitems:") > len(documents):
+        raise ValueError("several lists follow each other with no line of --- between them")
+    return documents
 
 
-def _items(document: Any, kind: str = "") -> Iterator[Manifest]:
-    if document is None:
-        return
-    if isinstance(document, list):
-        for item in document:
-            yield from _items(item, kind)
-    elif not isinstance(document, dict):
-        raise ValueError("it holds plain text where Kubernetes objects should be")
-    elif "items" in document:
+def _items(document: Any) -> Iterator[Manifest]:
+    kind, items = "", document if isinstance(document, list) else [document]
+    if isinstance(document, dict) and "items" in document:
         # The API's own lists leave the kind off their items.
-        yield from _items(document["items"], str(document.get("kind", "")).removesuffix("List"))
-    elif not isinstance(document.setdefault("kind", kind), str) or not document["kind"]:
-        raise ValueError("an object has no kind")
-    elif not isinstance(document.get("metadata"), dict) or "name" not in document["metadata"]:
-        raise ValueError(f"a {document['kind']} has no name")
-    else:
-        yield document
+        kind, items = str(document.get("kind", "")).removesuffix("List"), document["items"] or []
+    for item in filter(None, items if isinstance(items, list) else [items]):
+        if not isinstance(item, dict):
+            raise ValueError("it holds plain text where Kubernetes objects should be")
+        if not isinstance(item.setdefault("kind", kind), str) or not item["kind"]:
+            raise ValueError("an object has no kind")
+        if not isinstance(item.get("metadata"), dict) or not isinstance(item["metadata"].get("name"), str):
+            raise ValueError(f"a {item['kind']} has no name")
+        yield item

@@ -30,6 +30,9 @@ def pod_problems(
     for volume in volumes:
         findings += ((by_name[volume.workloads[0]], *each) for each in namespace.claim_refusals(volume.size))
     for pod in pods:
+        if pod.workload.pair and pod.workload.pair.gang and "PodGroup" in site.snapshot.unserved:
+            message = "It is in a gang, and the cluster has no PodGroup kind, so no gang scheduler."
+            findings.append((pod, message, 'Install one, or use together="strict" in place of gang.'))
         if forbidden := violations(level, pod.spec):
             message = f"The namespace's Pod Security level, {level}, forbids {some_of(forbidden, 6)}."
             findings.append(

@@ -64,10 +64,12 @@ class _Search:
         self._stocks = [stock for batch in self._batches for stock in batch]
         self._stock_of = {pod: stock for stock in self._stocks for pod in stock.pods}
         self._pod_count = len(self._puzzle.pods)
-        # A new node costs more than any number of split pairs.
-        self._added = {node: self.program.variable(1, cost=self._pod_count) for node in nodes if node.new}
+        # Fewest new nodes first, then fewest split pairs, then fewest pairs on the fullest node.
+        self._split_cost = sum(len(units) for units in batches) + 1
+        self._added = {node: self.program.variable(1, cost=self._split_cost**2) for node in nodes if node.new}
         for batch in self._batches:
             self._keep_together(batch)
+        self._even_out()
         for node in nodes:
             self._fill(node)
         for key in self._puzzle.repelling_keys:
@@ -91,11 +93,18 @@ class _Search:
         count, wholes = len(batch[0].pods), []
         for node in batch[0].on:
             if all(node in stock.on for stock in batch):
-                wholes.append(self.program.variable(count, cost=-1))
+                wholes.append(self.program.variable(count, cost=-self._split_cost))
                 for stock in batch:
                     self.program.require({wholes[-1]: 1, stock.on[node]: -1}, most=0)
         if batch[0].pods[0].spread == "whole-node":
             self.program.require(dict.fromkeys(wholes, 1), least=count)
+
+    def _even_out(self) -> None:
+        fullest = self.program.variable(self._pod_count, cost=1)
+        firsts = [batch[0] for batch in self._batches if batch[0].pods[0].pair]
+        for node in self._nodes:
+            row = {stock.on[node]: 1 for stock in firsts if node in stock.on}
+            self.program.require(row | {fullest: -1}, most=-len(self._start.pairs[node]))
 
     def _fill(self, node: Node) -> None:
         here = {stock.on[node]: stock.pods[0] for stock in self._stocks if node in stock.on}

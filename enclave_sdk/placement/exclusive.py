@@ -7,6 +7,7 @@ For a whole node, it then grows to take all that is left there.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from enclave_sdk.placement.amounts import figure
 from enclave_sdk.placement.board import Board, Puzzle
 from enclave_sdk.placement.history import History, is_task
 from enclave_sdk.placement.manifests import can_be_padded
@@ -45,13 +46,17 @@ def anchors(pods: Sequence[Pod], history: History) -> list[Pod]:
 
 
 def over_half(puzzle: Puzzle, pods: Sequence[Pod]) -> dict[Pod, int]:
+    return {pod: _over_half_of(cpu, pod) for pod, cpu in _largest_node(puzzle, pods).items()}
+
+
+def _largest_node(puzzle: Puzzle, pods: Sequence[Pod]) -> dict[Pod, int]:
     largest: dict[int, int] = {}
     for pod in pods:
         if (kind := puzzle.eligible.kind(pod)) not in largest:
             largest[kind] = max(
                 (node.allocatable.get("cpu", 0) for node in puzzle.eligible.of(pod)), default=0
             )
-    return {pod: _over_half_of(largest[puzzle.eligible.kind(pod)], pod) for pod in pods}
+    return {pod: largest[puzzle.eligible.kind(pod)] for pod in pods}
 
 
 def _step(pod: Pod) -> int:
@@ -95,8 +100,11 @@ def fill(board: Board, pods: Sequence[Pod], resize: Resize) -> None:
 def notices(puzzle: Puzzle) -> Iterator[str]:
     groups = exclusive_groups(puzzle.pods)
     biggest = [max(group, key=lambda pod: pod.requests.get("cpu", 0)) for group in groups]
-    enough = over_half(puzzle, biggest)
-    if weak := [pod.group for pod in biggest if pod.requests.get("cpu", 0) < enough[pod] - _step(pod) + 1]:
+    if raised := [pod for pod in puzzle.moving if pod.cpu]:
+        sizes = some_of(figure("cpu", pod.requests["cpu"]) for pod in raised)
+        yield f"To keep a node each, CPU requests are raised to {sizes}: {some_of(pod.name for pod in raised)}."
+    largest = _largest_node(puzzle, biggest)
+    if weak := [pod.group for pod in biggest if 2 * pod.requests.get("cpu", 0) <= largest[pod]]:
         yield (
             f"Only affinity keeps {some_of(weak)} to a node each. To hold under a scheduler that ignores it, "
             "one container needs no CPU limit, and room to request over half of the largest eligible node."

@@ -158,7 +158,8 @@ class _Queue:
         if shape != self._passed_over_by:
             self._push(self._passed_over)
             self._passed_over, self._passed_over_by = [], shape
-        again, found = [], None
+        again: list[int] = []
+        found = None
         while found is None and (number := self._pop()) is not None:
             node = self._nodes[number]
             cause = "room" if self._dealer.board.shortage(need, node) else self._dealer.attempt(unit, node)

@@ -41,7 +41,7 @@ def remember(hints: Mapping[str, Hint]) -> dict[str, Any]:
 def recall(memory: Mapping[str, Any]) -> dict[str, Hint]:
     if memory.get("version", _VERSION) > _VERSION:
         raise EnclaveError.of("placement", "A newer release placed this enclave.", "Upgrade enclave-sdk.")
-    hints = {}
+    hints: dict[str, Hint] = {}
     for group in memory.get("hints", ()):
         hint = Hint(**{field: group[field] for field in Hint._fields if field in group})
         hints |= dict.fromkeys(group["workloads"], hint)

@@ -128,7 +128,7 @@ def _outside(name: str, item: Manifest, requests: Amounts, limits: Amounts) -> I
         elif limits.get(resource, most + 1) > most:
             yield f"{message}, and needs a limit within that.", f"Set {setting('limits', resource)}."
     for resource, ratio in (item.get("maxLimitRequestRatio") or {}).items():
-        limit, request = limits.get(resource), requests.get(resource)
+        limit, request = limits.get(resource, 0), requests.get(resource, 0)
         if not limit or not request or limit > request * parse_quantity(ratio):
             message = f"{rule} wants a {resource} limit of at most {ratio} times the request {each}."
             yield message, f"Set {setting('limits', resource)}."

@@ -123,12 +123,9 @@ class Pools:
                 name = next((nodes[0].labels[key] for key in _POOL_LABELS if key in nodes[0].labels), "")
                 if not name or any(node.pool == name for node in self._site.nodes.values()):
                     name = group.rpartition("/")[2]
-                warning = "Its last scale-up failed, and the autoscaler is backing off." * (
-                    state == "Backoff"
-                )
-                yield self._growth(
-                    name, nodes, max(most - len(nodes), 0), "the autoscaler's maximum", warning
-                )
+                warning = "Its last scale-up failed, so it may be slow." if state == "Backoff" else ""
+                room = max(most - len(nodes), 0)
+                yield self._growth(name, nodes, room, "the autoscaler's maximum", warning)
 
     def _groups(self, status: str) -> list[tuple[str, int, str]]:
         """Each group's name, maximum and scale-up state. Before 1.30 the status was free text."""

@@ -43,14 +43,15 @@ class Program:
 
         model = highspy.HighsLp()
         model.num_col_, model.num_row_ = len(costs), len(self._rows)
-        model.col_cost_, model.col_lower_, model.col_upper_ = costs, [0] * len(costs), self._bounds
+        model.col_cost_ = list(map(float, costs))
+        model.col_lower_, model.col_upper_ = [0.0] * len(costs), list(map(float, self._bounds))
         model.integrality_ = [highspy.HighsVarType.kInteger] * len(costs)
         rows, model.row_lower_, model.row_upper_ = map(list, zip(*self._rows, strict=True))
         model.a_matrix_.format_ = highspy.MatrixFormat.kRowwise
         model.a_matrix_.start_ = [0, *accumulate(map(len, rows))]
         model.a_matrix_.index_ = [variable for row in rows for variable in row]
         model.a_matrix_.value_ = [coefficient for row in rows for coefficient in row.values()]
-        solver = highspy.Highs()
+        solver = highspy.Highs()  # type: ignore[no-untyped-call]
         solver.setOptionValue("output_flag", False)
         solver.setOptionValue("time_limit", float(seconds))
         solver.passModel(model)

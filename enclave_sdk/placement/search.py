@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple, get_args
 
+from enclave_sdk.placement.amounts import total_of
 from enclave_sdk.placement.board import Board, Puzzle
 from enclave_sdk.placement.bounds import is_hopeless
 from enclave_sdk.placement.exact import solve
-from enclave_sdk.placement.greedy import Dealer, Manner, units_of
+from enclave_sdk.placement.greedy import Dealer, Manner, Unit, units_of
 from enclave_sdk.placement.plan import Verdict
 from enclave_sdk.placement.pods import Pod
 from enclave_sdk.placement.site import Node
+
+_SECONDS_TO_MEND = 1
 
 
 class Outcome(NamedTuple):
@@ -37,7 +40,8 @@ def search(puzzle: Puzzle, homes: Mapping[Pod, Node], seconds: float) -> Outcome
             verdict = "does-not-fit"
             continue
         left = max(deadline - time.monotonic(), 0) / (2 if can_add and not adding else 1)
-        found = _best_deal(start, adding) or solve(start, left, may_add_nodes=adding)
+        dealt = _best_deal(start, adding)
+        found = _mended(start, dealt, left, adding) if dealt else solve(start, left, may_add_nodes=adding)
         if isinstance(found, Board):
             return Outcome("scale-up" if found.added_nodes() else "fits", start, found)
         verdict = found
@@ -87,6 +91,22 @@ def _best_deal(start: Board, adding: bool) -> Board | None:
             if _cost(best) <= _cost(start):
                 break
     return best
+
+
+def _mended(start: Board, dealt: Board, seconds: float, adding: bool) -> Board:
+    """If dealing split a pair that some node could hold, the solver has a moment to do better."""
+    split = set(split_pairs(dealt))
+    for unit in units_of(start.puzzle, start.unplaced()):
+        if unit[0].group in split and len(unit) > 1 and _could_be_whole(start, unit):
+            solved = solve(start, min(seconds, _SECONDS_TO_MEND), may_add_nodes=adding)
+            return min(dealt, solved, key=_cost) if isinstance(solved, Board) else dealt
+    return dealt
+
+
+def _could_be_whole(start: Board, unit: Unit) -> bool:
+    need, eligible = total_of(pod.requests for pod in unit), start.puzzle.eligible
+    shared = (node for node in eligible.of(unit[0]) if all(node in eligible.of(pod) for pod in unit))
+    return any(not start.shortage(need, node) for node in shared)
 
 
 def _cost(board: Board) -> tuple[int, int]:

@@ -117,7 +117,7 @@ class Storage:
             else:
                 self._judge_unbound(name, spec, class_name, sharing)
             self._judge_sharing(name, spec, sharing)
-            size = specs.get(name, spec)["resources"]["requests"]["storage"]
+            size = (specs.get(name) or spec)["resources"]["requests"]["storage"]
             yield PlannedVolume(name, size, class_name, [pod.name for pod in sharing], live is not None)
 
     def _refuse(self, pods: Sequence[Pod], message: str, remedy: str) -> None:
