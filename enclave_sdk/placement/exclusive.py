@@ -102,7 +102,8 @@ def notices(puzzle: Puzzle) -> Iterator[str]:
     biggest = [max(group, key=lambda pod: pod.requests.get("cpu", 0)) for group in groups]
     if raised := [pod for pod in puzzle.moving if pod.cpu]:
         sizes = some_of(figure("cpu", pod.requests["cpu"]) for pod in raised)
-        yield f"To keep a node each, CPU requests are raised to {sizes}: {some_of(pod.name for pod in raised)}."
+        names = some_of(pod.name for pod in raised)
+        yield f"To keep a node each, CPU requests are raised to {sizes}: {names}."
     largest = _largest_node(puzzle, biggest)
     if weak := [pod.group for pod in biggest if 2 * pod.requests.get("cpu", 0) <= largest[pod]]:
         yield (

@@ -73,7 +73,8 @@ class History:
             and new.ports <= old.ports
             and set(new.affinity) <= set(old.affinity)
             and set(new.anti_affinity) <= set(old.anti_affinity)
-            and set(new.spreads) <= set(old.spreads)
+            # A pin drops minDomains.
+            and {each[:2] for each in new.spreads} <= {each[:2] for each in old.spreads}
         )
 
     def injected(self, pod: Pod) -> Amounts:

@@ -132,12 +132,21 @@ def _towards(spec: Manifest, hint: Hint) -> Manifest:
     test = {"key": key, "operator": "In", "values": [hint.hostname or hint.node]}
     if not hint.pin:
         return _with(spec, "nodeAffinity", PREFERRED, {"weight": 100, "preference": {field: [test]}})
+    if constraints := spec.get("topologySpreadConstraints"):
+        spec = spec | {"topologySpreadConstraints": list(map(_for_one_node, constraints))}
     affinity = spec.get("affinity", {})
     own = affinity.get("nodeAffinity", {})
     # Terms are alternatives, so the node has to be required in each.
     terms = own.get(REQUIRED, {}).get("nodeSelectorTerms", [{}])
     narrowed = {"nodeSelectorTerms": [term | {field: [*term.get(field, ()), test]} for term in terms]}
     return spec | {"affinity": affinity | {"nodeAffinity": own | {REQUIRED: narrowed}}}
+
+
+def _for_one_node(constraint: Manifest) -> Manifest:
+    """A pin leaves a pod one domain, which minDomains would turn against it. The plan has met the rule."""
+    if constraint.get("nodeAffinityPolicy") == "Ignore":
+        return constraint
+    return {field: value for field, value in constraint.items() if field != "minDomains"}
 
 
 def _has(key: str) -> Manifest:

@@ -204,11 +204,13 @@ def _blank(site: Site, sample: Node) -> Node:
     lasting = tuple(taint for taint in sample.taints if not _PASSING.match(taint.key))
     # Volumes that were made by hand stay with the node that has them.
     allocatable = {name: value for name, value in sample.allocatable.items() if not name.startswith("free ")}
-    node = Node("", sample.labels, lasting, allocatable, like=sample.name)
+    # A pool with no node yet is taken to attach as many volumes as the cluster's first node.
+    first = next(iter(site.nodes.values()), sample)
+    attaching = {name: value for name, value in first.allocatable.items() if name.startswith("volumes of ")}
+    node = Node("", sample.labels, lasting, attaching | allocatable, like=sample.name)
     daemon_sets = site.snapshot.of("DaemonSet")
-    for pod in (
-        _daemon_pods(daemon_sets, node) if daemon_sets else filter(is_daemon, _residents(site, sample))
-    ):
+    seen = filter(is_daemon, _residents(site, sample))
+    for pod in _daemon_pods(daemon_sets, node) if daemon_sets else seen:
         node.host(pod)
     return node
 

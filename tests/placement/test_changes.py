@@ -1,7 +1,5 @@
 """A hint is part of the pod's template, so a changed manifest is a restart."""
 
-import json
-
 import pytest
 
 from enclave_sdk.cluster.snapshot import Snapshot
@@ -195,8 +193,9 @@ def test_pinning_can_be_taken_back(first):
 
 
 def test_the_memory_of_this_release_is_still_read():
-    stored = '{"version": 1, "hints": [{"node": "node-2", "hostname": "node-2", "slot": "node-2", "workloads": ["app"]}]}'
+    hint = {"node": "node-2", "hostname": "node-2", "slot": "node-2", "pin": "needed", "workloads": ["app"]}
+    stored = {"version": 1, "hints": [hint]}
     rendering = Planned(enclave(service("app")), THREE).rendering
-    assert place(rendering, Snapshot(THREE), json.loads(stored)).memory == json.loads(stored)
+    assert place(rendering, Snapshot(THREE), stored).memory == stored
     with pytest.raises(EnclaveError, match="newer release"):
         place(rendering, Snapshot(THREE), {"version": 2})

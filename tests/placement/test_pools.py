@@ -56,7 +56,7 @@ def test_daemon_sets_are_counted_on_new_nodes(source):
     "text",
     [
         "nodeGroups:\n- name: {}\n  health: {{maxSize: 5}}\n  scaleUp: {{status: NoActivity}}",
-        "NodeGroups:\n  Name:  {}\n  Health:  Healthy (cloudProviderTarget=1 (minSize=1, maxSize=5))\n  ScaleUp: NoActivity",
+        "NodeGroups:\n Name: {}\n Health: Healthy (minSize=1, maxSize=5)\n ScaleUp: NoActivity",
     ],
 )
 def test_bounds_are_read_from_cluster_autoscaler(label, group, node, text):

@@ -10,6 +10,7 @@ from enclave_sdk.cluster.client import Cluster
 from enclave_sdk.cluster.snapshot import Snapshot, take_snapshot
 from enclave_sdk.model import EnclaveError, Placement, Pool, Resources
 from tests.placement.builders import (
+    HOST,
     NAMESPACE,
     Planned,
     Stage,
@@ -20,6 +21,7 @@ from tests.placement.builders import (
     pairs_on,
     resident,
     service,
+    spread_over,
 )
 from tests.placement.differential import QUICK_RETRIES, compare
 
@@ -66,6 +68,14 @@ def test_pins_hold_above_100_nodes(stage):
     planned = deploy(stage, enclave(pairs(10), placement=Placement(pin=True)), nodes("220x8cpu/32Gi"))
     assert not stage.wait()
     assert stage.landed() == planned.nodes
+
+
+def test_a_pin_does_not_turn_min_domains_against_its_pod(stage):
+    spec = {"topologySpreadConstraints": [spread_over(HOST, app="web") | {"minDomains": 2}]}
+    services = [service(f"web-{number}", spec=spec, labels={"app": "web"}) for number in range(4)]
+    deploy(stage, enclave(*services, placement=Placement(pin=True)), nodes("2x8cpu/32Gi"))
+    assert not stage.wait()
+    assert Counter(stage.landed().values()) == {"node-1": 2, "node-2": 2}
 
 
 def test_anti_affinity_alone_spreads_pairs_and_keeps_them_whole(stage):
