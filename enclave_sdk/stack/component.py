@@ -19,7 +19,7 @@ from enclave_sdk.sizing.tuned import with_tuned_file
 from enclave_sdk.stack.changes import compare
 from enclave_sdk.stack.deferred import outputs_in, substitute
 from enclave_sdk.stack.proposal import Consent, Proposal
-from enclave_sdk.stack.resources import as_applied, make_provider, register
+from enclave_sdk.stack.resources import as_applied, make_provider, register, register_base
 from enclave_sdk.stack.rollout import DEFAULT_TIMEOUT, changing, cluster_of, finish
 from enclave_sdk.stack.site import Site
 from enclave_sdk.stack.target import Target, check_home, choose_target
@@ -106,8 +106,11 @@ class EnclaveComponent(pulumi.ComponentResource):
     def _register(
         self, proposal: Proposal, opts: pulumi.ResourceOptions, all_known: bool = True
     ) -> dict[Key, pulumi.CustomResource]:
-        objects = proposal.objects.values() if all_known else map(_with_unknowns, proposal.objects.values())
-        return register(self._prefix, proposal.namespace, proposal.record.handle(), objects, opts)
+        opts = register_base(self._prefix, proposal.namespace, proposal.record.handle(), opts)
+        return {
+            key: register(self._prefix, manifest if all_known else _with_unknowns(manifest), opts)
+            for key, manifest in proposal.objects.items()
+        }
 
     async def _roll_out(
         self, proposal: Proposal, opts: pulumi.ResourceOptions

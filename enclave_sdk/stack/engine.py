@@ -15,7 +15,7 @@ from enclave_sdk.cluster.readiness import Progress
 from enclave_sdk.model import EnclaveError, Problem
 from enclave_sdk.stack.state import PROJECT, STACK, LocalState
 
-_PARALLEL = 32
+PARALLEL = 32
 _FINISHED = re.compile(r"^ [-+~]+ +kubernetes:\S+ \S+ (created|updated|deleted|replaced) ")
 _FAILURE = re.compile(r"^  kubernetes:\S+:(\w+) \(\S+/(\S+)\):\n((?:    .*\n?|\n)+)", re.MULTILINE)
 
@@ -60,7 +60,7 @@ class Engine:
             "PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS": "true",
             "PULUMI_DIY_BACKEND_GZIP": "false",
             "PULUMI_SKIP_UPDATE_CHECK": "true",
-            "PULUMI_PARALLEL_DIFF": "true",
+            "PULUMIPARALLEL_DIFF": "true",
             # The engine and the provider are short-lived, and otherwise spend much of their time collecting.
             "GOGC": os.environ.get("GOGC", "400"),
         }
@@ -92,7 +92,7 @@ class Engine:
                 self._progress(f"{doing} objects through Pulumi: {min(done, steps)} of {steps}")
 
         self._progress(f"{doing} objects through Pulumi")
-        return {"parallel": _PARALLEL, "on_output": count, "color": "never", "suppress_outputs": True}
+        return {"parallel": PARALLEL, "on_output": count, "color": "never", "suppress_outputs": True}
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Rendered objects as Pulumi resources, written so that any run can take over from a killed one."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -9,7 +9,6 @@ import pulumi
 
 from enclave_sdk.cluster.access import is_kubeconfig_text
 from enclave_sdk.cluster.client import FIELD_MANAGER
-from enclave_sdk.cluster.inventory import Key, key_of
 from enclave_sdk.model.labels import Manifest
 from enclave_sdk.render.identity import annotated
 
@@ -26,6 +25,11 @@ _NO_AWAIT = {"pulumi.com/skipAwait": "true"}
 
 def as_applied(manifest: Manifest) -> Manifest:
     return annotated(manifest, _OWNERSHIP if manifest["kind"] == "Namespace" else _OWNERSHIP | _NO_AWAIT)
+
+
+def as_properties(manifest: Manifest, secret: Callable[[Any], object]) -> Manifest:
+    hidden = manifest.keys() & {"data", "stringData"} if manifest["kind"] == "Secret" else ()
+    return as_applied(manifest) | {field: secret(manifest[field]) for field in hidden}
 
 
 def type_token(manifest: Manifest) -> str:
@@ -55,32 +59,19 @@ def make_provider(
     return pulumi.ProviderResource("kubernetes", name, settings, opts)
 
 
-def register(
-    prefix: str,
-    namespace: Manifest | None,
-    record: Manifest,
-    objects: Iterable[Manifest],
-    opts: pulumi.ResourceOptions,
-) -> dict[Key, pulumi.CustomResource]:
-    """All objects at once, after the namespace and the record, which are therefore the last to go."""
-    resources = {}
+def register_base(
+    prefix: str, namespace: Manifest | None, record: Manifest, opts: pulumi.ResourceOptions
+) -> pulumi.ResourceOptions:
+    """Register the namespace and the record. With the options returned, they come first and go last."""
     if namespace:
-        own = resources[key_of(namespace)] = _resource(prefix, namespace, opts)
+        own = register(prefix, namespace, opts)
         opts = opts.merge(pulumi.ResourceOptions(depends_on=[own], deleted_with=own))
-    handle = resources[key_of(record)] = _resource(prefix, record, opts)
-    opts = opts.merge(pulumi.ResourceOptions(depends_on=[handle]))
-    rerun = opts.merge(pulumi.ResourceOptions(replace_on_changes=["*"], delete_before_replace=True))
-    for manifest in objects:
-        resources[key_of(manifest)] = _resource(
-            prefix, manifest, rerun if manifest["kind"] == "Job" else opts
-        )
-    return resources
+    return opts.merge(pulumi.ResourceOptions(depends_on=[register(prefix, record, opts)]))
 
 
-def _resource(prefix: str, manifest: Manifest, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
-    # Bare resources take half the time of the typed classes, and leave marking secrets to us.
-    properties: dict[str, Any] = as_applied(manifest)
-    if manifest["kind"] == "Secret":
-        for field in properties.keys() & {"data", "stringData"}:
-            properties[field] = pulumi.Output.secret(properties[field])
+def register(prefix: str, manifest: Manifest, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
+    if manifest["kind"] == "Job":
+        opts = opts.merge(pulumi.ResourceOptions(replace_on_changes=["*"], delete_before_replace=True))
+    # A bare resource takes half the time of a typed class.
+    properties = as_properties(manifest, pulumi.Output.secret)
     return pulumi.CustomResource(type_token(manifest), resource_name(prefix, manifest), properties, opts)

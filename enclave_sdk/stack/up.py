@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pulumi
 
 from enclave_sdk.cluster.readiness import Progress
+from enclave_sdk.stack.bulk import register_in_bulk
 from enclave_sdk.stack.engine import Engine
 from enclave_sdk.stack.proposal import Proposal
-from enclave_sdk.stack.resources import make_provider, register
+from enclave_sdk.stack.resources import make_provider, register_base
 from enclave_sdk.stack.rollout import changing, cluster_of
 from enclave_sdk.stack.state import LocalState
 
@@ -46,8 +47,10 @@ def _apply(proposal: Proposal, engine: Engine, state: LocalState) -> None:
 
     def program() -> None:
         provider = make_provider("cluster", access.kubeconfig, access.context, pulumi.ResourceOptions())
-        opts = pulumi.ResourceOptions(provider=provider)
-        register(proposal.basis.name, proposal.namespace, proposal.record.handle(), pending, opts)
+        name, opts = proposal.basis.name, pulumi.ResourceOptions(provider=provider)
+        opts = register_base(name, proposal.namespace, proposal.record.handle(), opts)
+        # As an Output, so that Pulumi waits for it.
+        pulumi.Output.from_input(register_in_bulk(name, pending, opts))
 
     with state.narrowed(aside=settled, forgotten=untrue):
         engine.up(program, len(pending) + len(proposal.changes.delete))
