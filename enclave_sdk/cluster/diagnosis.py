@@ -126,6 +126,16 @@ def diagnose_workload(
     return found
 
 
+def diagnose_replacement(warnings: Iterable[Manifest]) -> Diagnosis | None:
+    """A pod that its kubelet refuses is replaced at once. `warnings` are about all pods of its name."""
+    for event in sorted(warnings, key=lambda event: event.get("lastTimestamp") or "", reverse=True):
+        reason, at = event.get("reason", ""), event.get("lastTimestamp")
+        if (reason in _NUMA_REFUSALS or reason.startswith("OutOf")) and at and seconds_since(at) < 30:
+            node = event.get("source", {}).get("host", "Its node")
+            return _rejected(reason, f"{node} said: {_sentence(event.get('message', ''))}")
+    return None
+
+
 def diagnose(pod: Manifest, warnings: Sequence[Manifest] = ()) -> Diagnosis:
     """For a pod that is not ready. `warnings` are the events about it."""
     status, node = pod.get("status", {}), pod["spec"].get("nodeName")

@@ -3,7 +3,7 @@
 import math
 import queue
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,9 +15,12 @@ from enclave_sdk.cluster.record import Record
 from enclave_sdk.cluster.scrubbing import Scrubber
 from enclave_sdk.model import EnclaveError
 from enclave_sdk.model.labels import Manifest
+from enclave_sdk.model.text import printable
 from enclave_sdk.operate.parts import Part, read_parts
 
 _IDLE_SECONDS = 120  # A silent stream is opened again, in case its connection has died.
+_ENDS = ("Complete", "Failed")
+_CLEARED_AWAY = b"unable to retrieve container logs"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,11 +54,18 @@ class LogOptions:
 
 
 def raw_lines(cluster: Cluster, pod: Manifest, container: str, query: dict[str, object]) -> Iterator[str]:
-    """Each starts with its time."""
+    """Each starts with its time. The kubelet sends its own complaints as lines that have none."""
     path = kinds.POD.path(pod["metadata"]["namespace"], pod["metadata"]["name"])
     query = {"container": container, "timestamps": True, **query}
     with cluster.stream(f"{path}/log", query, _IDLE_SECONDS) as lines:
-        yield from (line.decode(errors="replace").rstrip("\r\n") for line in lines)
+        for line in lines:
+            if line[:1].isdigit():
+                yield line.decode(errors="replace").rstrip("\r\n")
+            elif query.get("previous") and line.startswith(_CLEARED_AWAY):
+                # A node keeps one ended container, so the current one has ended too, and is the last crash.
+                yield from raw_lines(cluster, pod, container, query | {"previous": False})
+            else:
+                raise Refused.of(container, f"Its node says: {printable(line.decode(errors='replace'))}.")
 
 
 class LogReader:
@@ -65,7 +75,6 @@ class LogReader:
                 "tail", "It is negative.", "Give a number of lines, or leave it out for all."
             )
         self._cluster, self._record, self._options = cluster, record, options
-        self._scrubber = Scrubber(cluster, record.namespace, record.id)
 
     def read(self, parts: list[Part]) -> Generator[LogLine, None, None]:
         """Service by service. One that cannot be read is reported after the others."""
@@ -73,10 +82,10 @@ class LogReader:
         if not sources:
             what = "restarted in its current pod" if self._options.previous else "started"
             raise EnclaveError.of("logs", f"None of it has {what}.", "`enclave status` shows its state.")
-        problems = []
+        problems, scrubber = [], self._scrubber()
         for part, container in sources:
             try:
-                yield from self._lines(part, container, self._options.query())
+                yield from self._lines(part, container, self._options.query(), scrubber)
             except EnclaveError as error:
                 problems += [problem._replace(field=part.name) for problem in error.problems]
         EnclaveError.raise_any(problems)
@@ -86,7 +95,9 @@ class LogReader:
         if self._options.previous:
             raise EnclaveError.of("previous", "A container that has ended cannot be followed.", "Drop one.")
         arrived: queue.Queue[LogLine | Exception | None] = queue.Queue(10_000)
-        closed = threading.Event()
+        closed, scrubber = threading.Event(), self._scrubber()
+        scrubber.for_pod()  # Read once, before the threads share it.
+        pause = 1 + len(parts) / 20
 
         def hand_over(item: LogLine | Exception | None) -> bool:
             while not closed.is_set():
@@ -97,7 +108,7 @@ class LogReader:
 
         def relay(part: Part) -> None:
             try:
-                all(map(hand_over, self._follow_one(part, closed)))
+                all(map(hand_over, self._follow_one(part, scrubber, lambda: closed.wait(pause))))
                 hand_over(None)
             except Exception as error:
                 hand_over(error)
@@ -113,45 +124,48 @@ class LogReader:
         finally:
             closed.set()
 
-    def _follow_one(self, part: Part, closed: threading.Event) -> Iterator[LogLine]:
+    def _follow_one(self, part: Part, scrubber: Scrubber, give_up: Callable[[], bool]) -> Iterator[LogLine]:
         latest: dict[str, str] = {}
-        first_pod = part.pod and part.pod["metadata"]["uid"]
+        # A tail is of what was there at the start. Later runs are read whole.
+        query = self._options.query()
         while True:
             try:
                 for container in self._options.containers(part):
-                    # A tail is of what was there at the start. Later containers are read whole.
-                    is_first = part.pod and part.pod["metadata"]["uid"] == first_pod
-                    yield from self._resumed(part, container, latest, bool(is_first))
-                if any(
-                    condition(part.workload, end).get("status") == "True" for end in ("Complete", "Failed")
-                ):
+                    # The server resumes at a whole second, so it repeats some lines.
+                    seen = latest.get(container, "")
+                    asked = ({"sinceTime": seen} if seen else query) | {"follow": True}
+                    for line in self._lines(part, container, asked, scrubber):
+                        if line.time > seen:
+                            latest[container] = max(line.time, latest.get(container, ""))
+                            yield line
+                if any(condition(part.workload, end).get("status") == "True" for end in _ENDS):
                     return
             except Forbidden:
                 raise
             except (Refused, Unreachable):
                 pass  # The pod is on its way out, or the connection broke.
-            if closed.wait(1):
+            if give_up():
                 return
             with suppress(Unreachable):
                 found = read_parts(self._cluster, self._record, part.workload_name)
                 if not (same := [each for each in found if each.name == part.name]):
                     return
+                if _run_of(same[0]) != _run_of(part):
+                    query, scrubber = {}, self._scrubber()  # A new pod may have new secrets.
                 part = same[0]
 
-    def _resumed(
-        self, part: Part, container: str, latest: dict[str, str], is_first: bool
-    ) -> Iterator[LogLine]:
-        seen = latest.get(container, "")
-        query: dict[str, object] = {"sinceTime": seen} if seen or not is_first else self._options.query()
-        for line in self._lines(part, container, query | {"follow": True}):
-            # The server resumes at a whole second. Its own complaints come without a time.
-            if line.time > seen and line.time[:1].isdigit():
-                latest[container] = max(line.time, latest.get(container, ""))
-                yield line
+    def _scrubber(self) -> Scrubber:
+        return Scrubber(self._cluster, self._record.namespace, self._record.id)
 
-    def _lines(self, part: Part, container: str, query: dict[str, object]) -> Iterator[LogLine]:
+    def _lines(
+        self, part: Part, container: str, query: dict[str, object], scrubber: Scrubber
+    ) -> Iterator[LogLine]:
         assert part.pod
-        scrub, step = self._scrubber.for_pod(part.pod), None if container == part.container else container
+        scrub, step = scrubber.for_pod(part.pod), None if container == part.container else container
         for line in raw_lines(self._cluster, part.pod, container, query):
             time, _, text = line.partition(" ")
             yield LogLine(part.name, step, time, scrub(text))
+
+
+def _run_of(part: Part) -> tuple[str, int] | None:
+    return (part.pod["metadata"]["uid"], part.status.get("restartCount", 0)) if part.pod else None

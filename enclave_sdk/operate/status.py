@@ -1,5 +1,6 @@
 """How an enclave is doing, in a number of API calls that does not depend on its size."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from enclave_sdk.cluster.client import Cluster
 from enclave_sdk.cluster.diagnosis import (
     condition,
     container_spec,
+    diagnose_replacement,
     diagnose_workload,
     last_ending,
 )
@@ -106,13 +108,18 @@ def summarise(cluster: Cluster, record: Record) -> Summary:
 def read_status(cluster: Cluster, record: Record, with_chain: bool = True) -> Status:
     parts, warnings = read_parts(cluster, record), warnings_by_uid(cluster, record.namespace)
     scrubber = Scrubber(cluster, record.namespace, record.id)
-    services = [_service_status(part, warnings, scrubber) for part in parts]
+    by_name = defaultdict(list)
+    for event in (event for events in warnings.values() for event in events):
+        by_name[event["involvedObject"].get("name")].append(event)
+    services = [
+        _service_status(part, warnings, by_name[f"{part.workload_name}-0"], scrubber) for part in parts
+    ]
     chain = read_chain(cluster, record, parts) if with_chain else None
     return Status(record.name, record.namespace, record.owner, services, chain)
 
 
 def _service_status(
-    part: Part, warnings: Mapping[str, Sequence[Manifest]], scrubber: Scrubber
+    part: Part, warnings: Mapping[str, Sequence[Manifest]], earlier: list[Manifest], scrubber: Scrubber
 ) -> ServiceStatus:
     trouble = None
     if part.is_stopped:
@@ -122,7 +129,10 @@ def _service_status(
     elif part.is_ready:
         state = "Running" if part.is_task else "Ready"
     else:
-        found = diagnose_workload(part.workload, part.pod, warnings).for_showing(scrubber, part.pod)
+        found = diagnose_workload(part.workload, part.pod, warnings)
+        if not part.status:
+            found = diagnose_replacement(earlier) or found
+        found = found.for_showing(scrubber, part.pod)
         state, trouble = found.reason, Trouble(found.message, found.remedy, found.log.splitlines())
     return ServiceStatus(
         name=part.name,
