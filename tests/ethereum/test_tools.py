@@ -313,7 +313,10 @@ def test_mistakes_are_named(make, message):
 
 
 def test_watching_tools_work_on_a_public_network():
-    rendered = Rendered(devnet(Dora(), Checkpointz(), Grafana(), Erpc(), **HOODI))
+    rendered = Rendered(
+        devnet(Dora(), Checkpointz(), Grafana(), Erpc(), Assertoor(checks=["stability"]), **HOODI)
+    )
+    assert rendered.config("assertoor")["globalVars"]["walletPrivkey"] == ""
     assert rendered.config("dora")["indexer"]["disableSynchronizer"]
     assert rendered.config("erpc")["projects"][0]["upstreams"][0]["evm"] == {"chainId": 560048}
 

@@ -75,6 +75,8 @@ class Assertoor(ExecutionProgram):
                 source = f"/tests/{number}.yaml"
                 files[source] = test.file
             external.append(test.model_dump(exclude_defaults=True, exclude={"file"}) | {"file": source})
+        # Its API is open, so it holds a key with real funds only if a test may need it.
+        spends = not chain.network.is_public or self.tests or SPENDING.intersection(self.checks)
         config = {
             "endpoints": [
                 {"name": node.name, "consensusUrl": node.cl.url("http"), "executionUrl": rpc_url(node)}
@@ -89,7 +91,7 @@ class Assertoor(ExecutionProgram):
             "validatorNames": {"inventory": validator_names(chain)},
             "globalVars": {
                 # The first three are what published playbooks expect.
-                "walletPrivkey": chain.account(_ACCOUNT).private_key.removeprefix("0x"),
+                "walletPrivkey": chain.account(_ACCOUNT).private_key.removeprefix("0x") if spends else "",
                 "clientPairNames": [node.name for node in nodes],
                 "validatorPairNames": [node.name for node in chain.nodes if node.keys],
                 "proposerPatterns": _proposers(chain),

@@ -90,7 +90,10 @@ class Dora(Program):
                 "enabled": bool(execution) and not chain.network.is_public,
                 "retention": "24h",
             },
-            "mevIndexer": {"relays": [{"index": 0, "name": "flashbots", "url": relay.url}] if relay else []},
+            "mevIndexer": {
+                "relays": [{"index": 0, "name": "flashbots", "url": relay.url}] if relay else [],
+                "refreshInterval": "1m",
+            },
             "database": {"engine": "sqlite", "sqlite": {"file": f"{DATA}/dora.sqlite"}},
         }
 
