@@ -170,12 +170,12 @@ class Wiring:
         if isinstance(client, Peer) and chain.genesis:
             given, theirs = _take(client.bootnodes, theirs)
             if client.has_shell:
-                command, init = [*peering.LAUNCHER, *command], init or [_PULL]
+                command, init = [*peering.launcher(client), *command], init or [_PULL]
             elif given:
                 theirs = [f"{client.bootnodes}={','.join(given)}", *theirs]
             shared_name = self._shared_names[client.role]
             init = [*init, peering.find_peers(client, node.number, chain, shared_name, given)]
-            volumes[peering.FOLDER] = Scratch()
+            volumes[peering.FOLDER] = Scratch(name="peers" if node.participant.together == "strict" else None)
             more["answers_at"] = {shared_name: "http" if client.role == "beacon" else "rpc"}
             if client.role == "beacon" and not self.survives_full_stop:
                 more["replicates"] = "chain"

@@ -4,6 +4,7 @@ All clients of one layer answer at one shared name, where each connection reache
 An init step asks there for current addresses, and leaves them as flags for the client's command.
 """
 
+import re
 from collections.abc import Sequence
 from hashlib import sha256
 
@@ -13,10 +14,8 @@ from enclave_sdk.model import Step
 
 FOLDER = "/peers"
 NODE_KEY = f"{FOLDER}/key"
-LAUNCHER = ("sh", "-fc", 'read -r flags </peers/flags; exec "$0" "$@" $flags')
-"""Runs the words after it, with the flags that the step left."""
 
-_FIRST_WAIT, _SECOND_WAIT, _WAIT_STEP, _STAGGERED = 2, 60, 30, 20
+_FIRST_WAIT, _SECOND_WAIT, _WAIT_STEP, _STAGGERED = 2, 180, 60, 10
 
 # Its arguments: the wait, the flag, what goes between peers, the user's bootnodes and the shared URL. After
 # the shift, $1 is that URL, and the rest are for the parts that are put in below.
@@ -25,24 +24,40 @@ _ASK = """\
 ask() { key=$1; shift; for try in 1 2 3 4 5 6; do wget -qO- -T 3 "$@" 2>/dev/null || break; echo; done |
 sed -n 's/.*"'$key'": *"\\([-_.:/@=?a-zA-Z0-9]*\\)".*/\\1/p' | sort -u; }
 end=$(($(date +%s) + $1)) flag=$2 between=$3 given=$4 seen= more=; shift 4; set -f
-while found=$(ask {question}); do
+{first}while found=$(ask {question}); do
 if [ "$found" ]; then [ "$seen" ] && break; elif [ $(date +%s) -ge $end ]; then break; fi
 seen=$found; sleep 2
 done
 echo "peers: ${found:-none, so starting alone}"
 {then}list=; for each in $given $found; do list=${list:+$list$between}$each; done
-echo "${list:+$flag=$list} $more" >/peers/flags"""
+echo "${list:+$flag=$list} $more" >/peers/{role}"""
 _NODE_INFO = '{"jsonrpc":"2.0","id":1,"method":"admin_nodeInfo","params":[]}'
-_EXECUTION = _ASK.replace(
-    "{question}", f"$2 --header='Content-Type: application/json' --post-data='{_NODE_INFO}' $1"
-).replace("{then}", "echo $3 | cat /jwt/jwtsecret - | sha256sum | head -c 64 >/peers/key\n")
-_BEACON = _ASK.replace("{question}", "enr $1/eth/v1/node/identity")
+_DERIVE_KEY = "echo $3 | cat /jwt/jwtsecret - | sha256sum | head -c 64 >/peers/key\n"
+# In a shared pod the steps run in turn. Waiting twice would outlast the next pair's patience.
+_UNLESS_ALONE = "if [ -e /peers/execution ] && ! grep -q = /peers/execution; then end=0; fi\n"
 # After a full stop, or a start long past genesis, some clients wait for ever for a block from another.
 _RESUME = """\
 slot=$((($(date +%s) - $3) / $4)) head=$(ask head_slot $1/eth/v1/node/syncing | sort -n | tail -n 1)
 [ $((slot - ${head:-0})) -le $(($5 / 2)) ] || more=$2=$((slot + 8 * $5))
 """
-_PLAIN_BEACON, _RESUMING_BEACON = _BEACON.replace("{then}", ""), _BEACON.replace("{then}", _RESUME)
+
+
+def _script(**parts: str) -> str:
+    return re.sub(r"\{(first|question|then|role)\}", lambda found: parts.get(found[1], ""), _ASK)
+
+
+_EXECUTION = _script(
+    role="execution",
+    question=f"$2 --header='Content-Type: application/json' --post-data='{_NODE_INFO}' $1",
+    then=_DERIVE_KEY,
+)
+_BEACON = {"role": "beacon", "first": _UNLESS_ALONE, "question": "enr $1/eth/v1/node/identity"}
+_PLAIN_BEACON, _RESUMING_BEACON = _script(**_BEACON), _script(**_BEACON, then=_RESUME)
+
+
+def launcher(client: Peer) -> tuple[str, ...]:
+    """Runs the words after it, with the flags that the step left."""
+    return ("sh", "-fc", f'read -r flags </peers/{client.role}; exec "$0" "$@" $flags')
 
 
 def shared_name(role: str, tag: str, wave: int) -> str:

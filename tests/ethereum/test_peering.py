@@ -84,6 +84,10 @@ def test_it_waits_for_a_late_peer_and_forgets_one_that_was_shutting_down(start):
     assert start("cl", Participant(), records, wait=30) == ["--boot-nodes=enr:-new"]
 
 
+def test_a_shared_pod_waits_only_once(start):
+    assert start("el", Participant(), []) == start("cl", Participant(), [], wait=3600) == []
+
+
 def test_a_users_bootnodes_join_those_found(start):
     participant = Participant(cl=Consensus("lighthouse", args=["--boot-nodes", "enr:-x,enr:-y"]))
     assert start("cl", participant, ["enr:-a"] * 12) == ["--boot-nodes=enr:-x,enr:-y,enr:-a"]
@@ -112,5 +116,5 @@ def test_only_a_silent_chain_is_resumed(start, age, head, resumes):
 
 def test_waits_are_bounded_and_neighbours_never_give_up_together():
     waits = [patience(number) for number in range(1, 10_001)]
-    assert waits[0] <= 2 and waits[:40] == sorted(set(waits[:40])) and max(waits) <= 1200
-    assert all(len(set(waits[first : first + 20])) == 20 for first in range(100))
+    assert waits[0] <= 2 and waits[:20] == sorted(set(waits[:20])) and max(waits) <= 21 * 60
+    assert all(len(set(waits[first : first + 10])) == 10 for first in range(100))
