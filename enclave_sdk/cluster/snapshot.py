@@ -2,6 +2,7 @@
 
 import codecs
 import gc
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -227,6 +228,12 @@ def _items(document: Any) -> Iterator[Manifest]:
             raise ValueError("it holds plain text where Kubernetes objects should be")
         if not isinstance(item.setdefault("kind", kind), str) or not item["kind"]:
             raise ValueError("an object has no kind")
-        if not isinstance(item.get("metadata"), dict) or not isinstance(item["metadata"].get("name"), str):
+        if not re.fullmatch("[A-Z]+[a-z][A-Za-z0-9]*", item["kind"], re.ASCII):
+            raise ValueError(f"{item['kind']!r} is not a kind, such as Node or Pod")
+        metadata = item["metadata"] if isinstance(item.get("metadata"), dict) else {}
+        if not isinstance(name := metadata.get("name"), str) or not name:
             raise ValueError(f"a {item['kind']} has no name")
+        labels = metadata.get("labels") or {}
+        if not isinstance(labels, dict) or not all(isinstance(value, str) for value in labels.values()):
+            raise ValueError(f"a label of {item['kind']} {name} is not text, so it needs quotes")
         yield item

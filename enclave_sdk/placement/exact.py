@@ -11,11 +11,12 @@ from enclave_sdk.placement.board import Board
 from enclave_sdk.placement.greedy import Unit, units_of
 from enclave_sdk.placement.pods import Pod
 from enclave_sdk.placement.program import Program, Row
-from enclave_sdk.placement.selectors import Spread
+from enclave_sdk.placement.selectors import Spread, matches
 from enclave_sdk.placement.site import Node
 from enclave_sdk.placement.tallies import Domain, Tally
 
 _MOST_VARIABLES = 200_000
+_MOST_RIVALS = 600
 
 
 @dataclass(eq=False)
@@ -29,10 +30,12 @@ class _Stock:
 def solve(start: Board, seconds: float, *, may_add_nodes: bool) -> Board | Literal["does-not-fit", "gave-up"]:
     deadline = time.monotonic() + seconds
     nodes = [node for node in start.puzzle.nodes if may_add_nodes or not node.new]
-    batches = _batches(start)
-    if not seconds or sum(len(units[0]) for units in batches) * len(nodes) > _MOST_VARIABLES:
+    if not seconds or (rivals := _rivals(start)) is None:
         return "gave-up"
-    search = _Search(start, nodes, batches)
+    batches = _batches(start, rivals)
+    if sum(len(units[0]) for units in batches) * len(nodes) > _MOST_VARIABLES:
+        return "gave-up"
+    search = _Search(start, nodes, batches, rivals)
     while not isinstance(values := search.program.solve(deadline), str):
         board = search.board(values)
         if not search.forbid_refusals(board):
@@ -40,15 +43,32 @@ def solve(start: Board, seconds: float, *, may_add_nodes: bool) -> Board | Liter
     return "does-not-fit" if values == "infeasible" else "gave-up"
 
 
-def _batches(start: Board) -> list[list[Unit]]:
-    """Units that are alike. Counting them, in place of naming each, spares the solver their symmetry."""
+def _rivals(start: Board) -> list[Pod] | None:
+    """The unplaced pods that anti-affinity concerns. None if they are too many to compare two by two."""
     puzzle = start.puzzle
+    owners = [pod for pod in start.unplaced() if pod in puzzle.repelling]
+    if len(owners) > _MOST_RIVALS:
+        return None
+    selectors = {term.selector for pod in owners for term in puzzle.repelling[pod]}
+    concerned = set(owners).union(*map(puzzle.index.select, selectors))
+    rivals = [pod for pod in start.unplaced() if pod in concerned]
+    return rivals if len(rivals) <= _MOST_RIVALS else None
+
+
+def _batches(start: Board, rivals: list[Pod]) -> list[list[Unit]]:
+    """Units that are alike. Counting them, in place of naming each, spares the solver their symmetry."""
+    puzzle, singled_out = start.puzzle, set(rivals)
+    # What a kubelet refuses can be told by a count only if its pods are all of one size.
+    mixed = len({_sizes(pod) for pod in start.unplaced() if pod.governed}) > 1
+    repelled_by_placed = {term.selector for pod in start.where for term in puzzle.repelling.get(pod, ())}
 
     def shape(pod: Pod) -> Hashable:
-        if puzzle.repelling or pod.governed or pod.rules.affinity:
+        if pod in singled_out or (pod.governed and mixed) or pod.rules.affinity:
             return pod
         counted = tuple(puzzle.tallies.counting.get(pod, ()))
-        return puzzle.eligible.kind(pod), tuple(pod.requests.items()), pod.rules.spreads, counted
+        barred = tuple(matches(selector, pod.labels) for selector in repelled_by_placed)
+        size = tuple(pod.requests.items())
+        return puzzle.eligible.kind(pod), size, pod.rules.spreads, counted, pod.governed, barred
 
     alike: dict[Hashable, list[Unit]] = defaultdict(list)
     for unit in units_of(puzzle, start.unplaced()):
@@ -57,7 +77,7 @@ def _batches(start: Board) -> list[list[Unit]]:
 
 
 class _Search:
-    def __init__(self, start: Board, nodes: list[Node], batches: list[list[Unit]]) -> None:
+    def __init__(self, start: Board, nodes: list[Node], batches: list[list[Unit]], rivals: list[Pod]) -> None:
         self._start, self._puzzle, self._nodes = start, start.puzzle, nodes
         self.program = Program()
         self._batches = [[self._stock(list(pods)) for pods in zip(*units, strict=True)] for units in batches]
@@ -73,7 +93,7 @@ class _Search:
         for node in nodes:
             self._fill(node)
         for key in self._puzzle.repelling_keys:
-            self._keep_apart(key)
+            self._keep_apart(rivals, key)
         self._lowest: dict[tuple[Tally, int], int] = {}
         for stock in self._stocks:
             if tally := self._puzzle.tallies.affinity.get(stock.pods[0]):
@@ -129,8 +149,7 @@ class _Search:
                 rows[key, node.labels[key]][x] = 1
         return rows
 
-    def _keep_apart(self, key: str) -> None:
-        pods = list(self._stock_of)
+    def _keep_apart(self, pods: list[Pod], key: str) -> None:
         twins: dict[frozenset[Pod], list[Pod]] = defaultdict(list)
         for pod in pods:
             if foes := frozenset(p for p in pods if p is not pod and self._puzzle.repel(pod, p, key)):

@@ -32,6 +32,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
         ("items:\n- kind: Node\n  metadata: [", "line 4"),
         ("items:\n- metadata: {name: a}", "no kind"),
         (json.dumps(ITEMS[2]), "no nodes"),
+        ("kind: pod\nmetadata: {name: a}", "'pod' is not a kind"),
+        ("kind: Node\nmetadata: {name: a, labels: {gpu: true}}", "needs quotes"),
         (yaml.safe_dump({"apiVersion": "v1", "items": ITEMS[2:]}) + yaml.safe_dump(LIST), "several lists"),
     ],
 )
