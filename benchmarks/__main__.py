@@ -1,9 +1,10 @@
 from cyclopts import App
 
-from benchmarks import deploying
+from benchmarks import containers, deploying, running
+from benchmarks import offline as without_cluster
 from benchmarks.ways import WAYS
 
-app = App(name="make bench ARGS=", result_action="return_none")
+app = App(name="python -m benchmarks", result_action="return_none")
 
 
 @app.command
@@ -13,9 +14,29 @@ def deploy(*, pairs: tuple[int, ...] = (8, 100), way: tuple[str, ...] = tuple(WA
         deploying.compare(count, way, rounds)
 
 
+@app.command
+def offline(*, rounds: int = 3) -> None:
+    """Planning, rendering, converting and genesis."""
+    without_cluster.measure(rounds)
+
+
+@app.command
+def operate(*, pairs: tuple[int, ...] = (10, 100)) -> None:
+    """The operating commands on the sandbox."""
+    running.measure(pairs)
+
+
+@app.command
+def lab(*, pods: tuple[int, ...] = (4, 40)) -> None:
+    """The commands that need containers: `python -m lab -- python -m benchmarks lab`."""
+    containers.measure(pods)
+
+
 @app.default
 def everything() -> None:
     deploy()
+    offline()
+    operate()
 
 
 app()
