@@ -12,6 +12,11 @@ QUICK_RETRIES = {"podInitialBackoffSeconds": 1, "podMaxBackoffSeconds": 1}
 _STRICTER = {"affinity", "spread", "exclusive"}
 
 
+def never_ends(pod):
+    """A task that ended would free room that the plan keeps for it."""
+    return "Running" if pod["spec"].get("restartPolicy") == "Never" else None
+
+
 def compare(stage, seed, tally):
     """What went against the plan in one case, if anything did. An enclave that fits is then grown."""
     case = RandomCase(seed)
@@ -65,7 +70,7 @@ def _landing(stage, planned, names, tally):
 
 def main(count="1000", first="0"):
     tally = Counter()
-    with Sandbox([], storage=False, scheduler=QUICK_RETRIES) as box:
+    with Sandbox([], storage=False, verdict=never_ends, scheduler=QUICK_RETRIES) as box:
         stage = Stage(box)
         for number, seed in enumerate(range(int(first), int(first) + int(count)), 1):
             if failure := compare(stage, seed, tally):

@@ -23,7 +23,7 @@ from tests.placement.builders import (
     service,
     spread_over,
 )
-from tests.placement.differential import QUICK_RETRIES, compare
+from tests.placement.differential import QUICK_RETRIES, compare, never_ends
 
 _IGNORED = [{"name": name} for name in ("NodeAffinity", "InterPodAffinity", "PodTopologySpread")]
 # It packs nodes as tightly as it can, so that nothing but requests keeps pods apart.
@@ -37,7 +37,8 @@ BLIND = {
 @pytest.fixture(scope="module")
 def stage(module_sandbox):
     profiles = [{"schedulerName": "default-scheduler"}, BLIND]
-    return Stage(module_sandbox([], storage=False, scheduler=QUICK_RETRIES | {"profiles": profiles}))
+    scheduler = QUICK_RETRIES | {"profiles": profiles}
+    return Stage(module_sandbox([], storage=False, verdict=never_ends, scheduler=scheduler))
 
 
 def deploy(stage, described, cluster):
