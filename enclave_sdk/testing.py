@@ -57,6 +57,7 @@ class EnclaveFactory:
             folder = root / name / re.sub(r"[^\w.-]+", "-", test)[-100:].strip(".-")
             try:
                 RunningEnclave.find(name, cluster, namespace=namespace).dump(folder)
+                (root / name / ".gitignore").write_text("*\n")
                 yield f"{name}: {folder}"
             except EnclaveError as error:
                 yield f"{name} could not be dumped: {error}"

@@ -151,5 +151,7 @@ def tune(
     rows = ((each.service, each.field, each.before, each.after, each.reason) for each in tuning.changes)
     print(*table(("service", "resource", "was", "becomes", "why"), rows), sep="\n")
     return print(
-        "\nNothing was written." if dry_run else f"\nWrote {file}. The next `up` restarts these services."
+        "\nNothing was written."
+        if dry_run
+        else f"\nWrote {file}. `enclave plan` shows what `up` would restart."
     )

@@ -63,22 +63,23 @@ class Scrubber:
             for secret in self._secrets.values()
             if label(secret, labels.ID) == self._id
             and not (label(secret, labels.FOLDER) or label(secret, labels.RECORD))
-            for value in _values(secret)
+            for value in _values(secret, lines=False)
         }
 
 
-def _values(secret: Manifest) -> Iterator[str]:
+def _values(secret: Manifest, lines: bool = True) -> Iterator[str]:
     for encoded in (secret.get("data") or {}).values():
-        yield from _pieces(base64.b64decode(encoded))
+        yield from _pieces(base64.b64decode(encoded), lines)
 
 
-def _pieces(content: bytes) -> Iterator[str]:
+def _pieces(content: bytes, lines: bool = True) -> Iterator[str]:
     """The value, and what a program may quote of it: a line of a file, or a key within a line."""
     text = content.decode(errors="replace").strip()
     if len(text) >= _SHORTEST:
         yield text
-        yield from (line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
-        yield from _KEY.findall(text)
+        if lines:
+            yield from (line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
+        yield from (key for key in _KEY.findall(text) if not key.isalpha())
 
 
 def _secrets_named(spec: Any) -> Iterator[str]:

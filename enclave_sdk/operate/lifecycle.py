@@ -57,6 +57,23 @@ class Lifecycle:
     def restart(
         self, names: Sequence[str], discard: Sequence[str], force: bool, pull: bool, notice: Progress
     ) -> list[str]:
+        restarting, stranded = self._restartable(names, discard, force)
+        if pull:
+            self.progress("Pulling images")
+            pull_again(self.cluster, [part for part in restarting if part not in stranded], notice)
+            # A pull can take minutes, in which the other holders of some data may have gone.
+            restarting, stranded = self._restartable(names, discard, force)
+        # Only a pod that no kubelet will ever confirm as gone is dropped without that confirmation.
+        pods = [(part.pod, 0 if part in stranded else None) for part in one_per_pod(restarting) if part.pod]
+        self.cluster.concurrently(lambda pod: self.cluster.delete(*pod), pods)
+        if self.timeout is not None:
+            wait_for(self.cluster, restarting, self.timeout, self.progress)
+        return [part.name for part in restarting]
+
+    def _restartable(
+        self, names: Sequence[str], discard: Sequence[str], force: bool
+    ) -> tuple[list[Part], set[Part]]:
+        """The services, and those of them that are on an unreachable node."""
         everything, chosen = self._choose(names)
         restarting = [part for part in chosen if not part.is_stopped or (force and part.pod)]
         if not restarting:
@@ -72,15 +89,7 @@ class Lifecycle:
                 for part in stranded
             )
         EnclaveError.raise_any(problems)
-        if pull:
-            self.progress("Pulling images")
-            pull_again(self.cluster, [part for part in restarting if part not in stranded], notice)
-        # Only a pod that no kubelet will ever confirm as gone is dropped without that confirmation.
-        pods = [(part.pod, 0 if part in stranded else None) for part in one_per_pod(restarting) if part.pod]
-        self.cluster.concurrently(lambda pod: self.cluster.delete(*pod), pods)
-        if self.timeout is not None:
-            wait_for(self.cluster, restarting, self.timeout, self.progress)
-        return [part.name for part in restarting]
+        return restarting, stranded
 
     def _choose(self, names: Sequence[str]) -> tuple[list[Part], list[Part]]:
         check_free(current(self.cluster, self.record))

@@ -10,6 +10,7 @@ from enclave_sdk.cluster.lease import check_free
 from enclave_sdk.cluster.readiness import Progress, TimedOut, wait_until_ready
 from enclave_sdk.cluster.record import Record
 from enclave_sdk.model import EnclaveError, Problem
+from enclave_sdk.model.labels import annotation
 from enclave_sdk.model.text import printable
 from enclave_sdk.operate.chain import read_chain, understanding
 from enclave_sdk.operate.forwarding import ask
@@ -91,6 +92,7 @@ def wait_assertoor(
         try:
             with understanding(part):
                 answer = ask(cluster, part, "http", "/api/v1/test_runs")["data"]
+                loaded = len(ask(cluster, part, "http", "/api/v1/tests")["data"])
                 runs = [(int(run["run_id"]), printable(run["name"]), str(run["status"])) for run in answer]
         except EnclaveError as error:
             return str(error)
@@ -98,7 +100,9 @@ def wait_assertoor(
         before, seen = seen, runs
         passed = sum(status in _PASSED for *_, status in runs)
         if not runs:
-            return "It has scheduled no test."
+            return f"It has loaded {loaded} tests, and started none."
+        if runs == before:
+            _check_loaded(part, loaded)
         # Tests are scheduled one by one at its start, so a list counts only once it has stopped growing.
         return (
             None if passed == len(runs) and runs == before else f"{passed} of {len(runs)} tests have passed."
@@ -106,6 +110,16 @@ def wait_assertoor(
 
     _poll(record, "assertoor", lacking, timeout, progress)
     return [name for _, name, _ in sorted(seen)]
+
+
+def _check_loaded(part: Part, loaded: int) -> None:
+    # Imported here, as no other operation needs the Ethereum package.
+    from enclave_sdk.ethereum.tools.assertoor import TEST_COUNT
+
+    listed = int(annotation(part.running_pod(), TEST_COUNT) or 0)
+    if loaded < listed:
+        remedy = f"`enclave logs` of {part.name} says why."
+        raise EnclaveError.of(part.name, f"It loaded only {loaded} of its {listed} tests.", remedy)
 
 
 def _failure(cluster: Cluster, part: Part, run: int, name: str, status: str) -> Problem:

@@ -49,7 +49,8 @@ deploy(Enclave(
     services=[
         web,
         shell("app", "exec sleep 9999", image="localhost:5000/app:dev"),
-        shell("assertoor", SERVE, ports={"http": 8080}, volumes={"/data": Scratch()}),
+        shell("assertoor", SERVE, ports={"http": 8080}, volumes={"/data": Scratch()},
+              annotations={"ethereum/assertoor-tests": "2"}),
     ],
     tasks=[Task(name="seed", image="busybox:1.37.0", size="tiny", command=["echo", "seeded"])],
     expose=[Expose(service=web, port="http")],
@@ -107,7 +108,8 @@ def get(url):
         return response.read()
 
 
-def test_ls_and_status_need_no_name_for_the_namespace(shop, capsys):
+def test_ls_and_status_need_no_name_for_the_namespace(shop, lab, capsys):
+    lab.eventually(lambda: shop.summary().ready == 5)  # Controllers count a moment after the kubelet.
     assert main(["ls"]) == 0
     assert capsys.readouterr().out.splitlines()[1].split()[:3] == [NAME, TEAM, "5/5"]
     status = shop.status()
@@ -220,6 +222,10 @@ def test_wait_follows_assertoors_verdict(shop, capsys):
         answer("test_runs", [{"run_id": n, "name": f"test {n}", "status": s} for n, s in enumerate(statuses)])
         return main(["wait", NAME, "--for", "assertoor", "--timeout", timeout])
 
+    answer("tests", [{"id": "first"}])
+    assert verdict("success", timeout="20") == 1
+    assert "It loaded only 1 of its 2 tests" in capsys.readouterr().err
+    answer("tests", [{"id": "first"}, {"id": "second"}])
     assert verdict(timeout="1.5") == verdict("success", "running", timeout="1.5") == 124
     assert verdict("success", "skipped", timeout="20") == 0
     assert verdict("aborted") == 1

@@ -15,7 +15,9 @@ EL, CL = "el-1-geth-lodestar", "cl-1-lodestar-geth"
 
 @pytest.fixture(scope="module")
 def devnet(lab, pulumi_tools, module_enclave_up):
-    network = Network(preset="minimal", seconds_per_slot=2, deneb_fork_epoch=NEVER, genesis_delay=30)
+    network = Network(
+        preset="minimal", seconds_per_slot=2, deneb_fork_epoch=NEVER, keys_per_node=32, genesis_delay=0
+    )
     participants = [Participant(el="geth", cl="lodestar")]
     return module_enclave_up(
         Devnet(name="small", participants=participants, network=network, persistent=False, scale=0.3)

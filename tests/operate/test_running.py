@@ -2,7 +2,9 @@
 
 import base64
 import json
+import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -14,6 +16,7 @@ from enclave_sdk import (
     Folder,
     GeneratedSecret,
     Pair,
+    Patch,
     Port,
     RunningEnclave,
     Secret,
@@ -150,6 +153,33 @@ def test_up_starts_a_stopped_enclave_on_the_same_volumes_and_secrets(box, shop):
     assert shop.status().ready and "Stopped" not in states(shop).values()
     assert (uids(box, "persistentvolumeclaims", "shop"), uids(box, "secrets", "shop")) == kept
     assert not plan(SHOP).changes
+
+
+def test_a_service_that_is_defined_as_stopped_starts_only_by_name(box):
+    idle = Service(
+        name="idle", image="app:1", patches=[Patch(kind="StatefulSet", merge={"spec": {"replicas": 0}})]
+    )
+    up(Enclave(name="late", services=[idle, Service(name="busy", image="app:1")]))
+    enclave = RunningEnclave.find("late")
+    assert enclave.stop() == enclave.start() == ["busy"]
+    assert enclave.start("idle") == ["idle"] and set(states(enclave).values()) == {"Ready"}
+
+
+def test_watch_prints_a_line_for_each_change(shop):
+    words = [sys.executable, "-m", "enclave_sdk", "status", "shop", "--watch", "--json"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as watch:
+        try:
+            seen = (
+                {each["name"]: each["state"] for each in json.loads(line)["services"]}
+                for line in watch.stdout
+            )
+            assert next(seen)["web"] == "Ready"
+            shop.stop("web")
+            assert any(each["web"] == "Stopped" for each in seen)
+        finally:
+            watch.send_signal(signal.SIGINT)
+            shop.start()
+    assert watch.returncode == 0
 
 
 def test_a_pod_on_an_unreachable_node_is_freed_only_with_force(box, shop, capsys):

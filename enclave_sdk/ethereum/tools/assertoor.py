@@ -23,6 +23,8 @@ from enclave_sdk.ethereum.tools.program import (
 from enclave_sdk.model import Problem, Scratch, Secret, Service
 from enclave_sdk.model.base import Many, Model, checked, invalid
 
+TEST_COUNT = "ethereum/assertoor-tests"
+"""Annotation on its pod. Assertoor leaves out a test that fails to load, which must not look like a pass."""
 _ACCOUNT = 9
 
 
@@ -100,20 +102,20 @@ class Assertoor(ExecutionProgram):
             "tests": [playbook(check, chain) for check in dict.fromkeys(self.checks)],
             "externalTests": external,
         }
-        return [
-            self.service(
-                chain,
-                "assertoor",
-                "ethpandaops/assertoor:v0.1.2",
-                args=[f"--config={CONFIG}"],
-                ports={"http": 8080, "metrics": 9090},
-                files=files | {CONFIG: Secret(document(config))},
-                # A changed test must run again, and not be answered by an old verdict.
-                volumes={DATA: Scratch()},
-                size=profile("assertoor", "100m", "384Mi", node=(2, 4)),
-                workload={"node": len(nodes)},
-            )
-        ]
+        service = self.service(
+            chain,
+            "assertoor",
+            "ethpandaops/assertoor:v0.1.2",
+            args=[f"--config={CONFIG}"],
+            ports={"http": 8080, "metrics": 9090},
+            files=files | {CONFIG: Secret(document(config))},
+            # A changed test must run again, and not be answered by an old verdict.
+            volumes={DATA: Scratch()},
+            size=profile("assertoor", "100m", "384Mi", node=(2, 4)),
+            workload={"node": len(nodes)},
+        )
+        listed = {TEST_COUNT: str(len(set(self.checks)) + len(external))}
+        return [service.replace(annotations={**service.annotations, **listed})]
 
 
 def _proposers(chain: Chain) -> list[str]:
