@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks.measure import ENCLAVE, run, table
@@ -34,11 +34,12 @@ def _measure(pods: int) -> dict[str, str]:
             "`tune`, one sample": ("tune", "bench", "--seconds", "0"),
         }.items():
             found[title] = str(run(ENCLAVE, *arguments, cwd=folder))
-        for title, work in {
+        calls: dict[str, Callable[[], object]] = {
             "logs()": lambda: list(enclave.logs()),
             "dump()": lambda: enclave.dump(folder / "python"),
             "tune()": lambda: enclave.tune(seconds=0, write=False),
-        }.items():
+        }
+        for title, work in calls.items():
             began = time.perf_counter()
             work()
             found[f"Python `{title}`"] = f"{time.perf_counter() - began:.2f} s"

@@ -93,7 +93,8 @@ def tight_packing(folder: Path, nodes: int) -> tuple[Path, str]:
     path = folder / f"tight{nodes}.py"
     path.write_text(
         "from enclave_sdk import Enclave, Resources, Service, deploy\n"
-        f"all = [Service(name=f's{{n}}', image='x:1', resources=Resources(cpu=c)) for n, c in enumerate({cores})]\n"
+        f"sizes = enumerate(Resources(cpu=each) for each in {cores})\n"
+        "all = [Service(name=f's{n}', image='x:1', resources=size) for n, size in sizes]\n"
         "deploy(Enclave(name='tight', services=all))\n"
     )
     return path, f"{nodes}x16cpu/64Gi"

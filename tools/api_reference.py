@@ -69,7 +69,7 @@ def _entry(name: str, item: griffe.Object) -> Iterator[str]:
 
 def _signature(function: griffe.Function) -> str:
     stars = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}
-    parameters = []
+    parameters: list[str] = []
     for each in function.parameters:
         if each.kind is griffe.ParameterKind.keyword_only and not any(p.startswith("*") for p in parameters):
             parameters.append("*")

@@ -67,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         from enclave_sdk.model import EnclaveError
 
-        if not isinstance(error, EnclaveError):
+        if not isinstance(error, EnclaveError | OSError):
             raise
         print(f"Error: {error}", file=sys.stderr)
         return 1

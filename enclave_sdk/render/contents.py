@@ -18,7 +18,7 @@ def file_bytes(content: object, scope: Scope, instance: Instance) -> tuple[bytes
     elif isinstance(content, Template):
         content, secret = _fill_template(content, scope, instance)
     if isinstance(content, Path):
-        return content.read_bytes(), secret
+        return scope.packer.local_file(content), secret
     if isinstance(content, bytes):
         return content, secret
     text = scope.fill_addresses(str(content), instance)

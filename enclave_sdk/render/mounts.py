@@ -68,9 +68,7 @@ class Mounts:
         if isinstance(content, Folder):
             return self._add_folder(path, content)
         if isinstance(content, Path) and content.is_dir():
-            found = (file for file in sorted(content.rglob("*")) if file.is_file())
-            files = {file.relative_to(content).as_posix(): file.read_bytes() for file in found}
-            return self._add_folder(path, self._folder_of(files, secret=False))
+            return self._add_folder(path, self._scope.packer.local_folder(content))
         key = f"{len(self.mounts)}-{slug(PurePosixPath(path).name)[:60]}"
         whole = REFERENCE.fullmatch(content) if isinstance(content, str) else None
         if whole and whole[1] in ("generated", "existing"):
@@ -79,19 +77,13 @@ class Mounts:
         else:
             data, secret = file_bytes(content, self._scope, self._instance)
             if not self._store.has_room(data):
-                return self._add_folder(path, self._folder_of({"file": data}, secret), subPath="file")
+                return self._add_folder(path, self._scope.packer.large_file(data, secret), subPath="file")
             # The kubelet leaves these files to root, so the pod reads a secret one through its group.
             mode = file_mode(data, secret=False) & (0o550 if secret else 0o777)
             source, item = self._store.add_file(key, data, secret), {"key": key, "path": key, "mode": mode}
         self._projected[source].append(item)
         self.mounts.append({"name": self._name("files"), "mountPath": path, "subPath": key, "readOnly": True})
         return None
-
-    def _folder_of(self, files: dict[str, bytes], secret: bool) -> Folder:
-        """Named by content, so that all copies of a pair share one."""
-        digest = self._scope.identity.digest
-        fingerprint = digest([secret, {path: digest(data) for path, data in files.items()}])
-        return Folder(name=f"files-{fingerprint}", make=lambda: files, fingerprint=fingerprint, secret=secret)
 
     def _add_folder(self, path: str, folder: Folder, **options: str) -> None:
         pack = self._scope.packer.pack(folder)

@@ -6,7 +6,8 @@ import tarfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from functools import cache
+from pathlib import Path, PurePosixPath
 
 from enclave_sdk.model import EnclaveError, Folder, labels
 from enclave_sdk.model.files import MAX_FILE_BYTES, TOO_LARGE
@@ -43,12 +44,29 @@ class Packer:
         self.packs: dict[str, Pack] = {}
         self.complete = True
         """False once a folder has been left unmade."""
+        # Every copy of a pair asks for the same ones.
+        self.large_file, self.local_folder = cache(self._large_file), cache(self._local_folder)
+        self.local_file = cache(Path.read_bytes)
         self._identity = identity
         self._make_files = make_files
         self._stored: dict[str, list[Manifest]] = defaultdict(list)
         for part in stored:
             if name := labels.label(part, labels.FOLDER):
                 self._stored[name].append(part)
+
+    def _large_file(self, content: bytes, secret: bool) -> Folder:
+        return self._by_content({"file": content}, secret)
+
+    def _local_folder(self, root: Path) -> Folder:
+        found = (path for path in root.rglob("*") if path.is_file())
+        return self._by_content(
+            {path.relative_to(root).as_posix(): path.read_bytes() for path in found}, False
+        )
+
+    def _by_content(self, files: dict[str, bytes], secret: bool) -> Folder:
+        digest = self._identity.digest
+        fingerprint = digest([secret, {path: digest(data) for path, data in files.items()}])
+        return Folder(name=f"files-{fingerprint}", make=lambda: files, fingerprint=fingerprint, secret=secret)
 
     def pack(self, folder: Folder) -> Pack:
         if folder.name not in self.packs:

@@ -57,7 +57,9 @@ def manifests(
         each | {"immutable": True} if each["kind"] in ("Secret", "ConfigMap") else each
         for each in (proposal.record.secret(), *proposal.objects.values())
     ]
-    return objects if blueprint.namespace else [*filter(None, [proposal.namespace]), *objects]
+    existing = snapshot.named("Namespace").get(proposal.site.namespace) if snapshot else None
+    # Applying our labels to somebody's namespace would make it ours to delete.
+    return objects if blueprint.namespace or existing else [*filter(None, [proposal.namespace]), *objects]
 
 
 def up(
