@@ -179,7 +179,7 @@ class Network(Model):
     """Validators of a participant that states no count of its own."""
     validator_count: Positive | None = None
     """Genesis validators from `mnemonic`. By default the participants' total; a larger number leaves keys
-    that nobody runs."""
+    that nobody runs, and a smaller one leaves the last keys for later deposits."""
     validator_balance: Wei = 32 * ETHER
     withdrawal_type: WithdrawalType = "0x00"
     """A BLS key (`0x00`), `withdrawal_address` (`0x01`), or that address with compounding (`0x02`)."""

@@ -43,10 +43,9 @@ def format_cpu(millis: int) -> str:
 
 def format_bytes(size: int) -> str:
     """The shortest exact spelling."""
-    for unit, factor in (*reversed(_BINARY.items()), *reversed(_DECIMAL.items())):
-        if size and size % factor == 0:
-            return f"{size // factor}{unit}"
-    return str(size)
+    units = (*reversed(_BINARY.items()), *reversed(_DECIMAL.items()))
+    exact = (f"{size // factor}{unit}" for unit, factor in units if size and size % factor == 0)
+    return min(exact, key=len, default=str(size))
 
 
 def _cpu(value: object) -> str:

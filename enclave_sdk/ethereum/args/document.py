@@ -19,6 +19,12 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _STR = "tag:yaml.org,2002:str"
 # JSON writes an emoji as two escapes, which YAML refuses.
 _SURROGATES = re.compile(r"(?<!\\)((?:\\\\)*)(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
+_SLIPS = {
+    r"[ -]*\t": ("This line is indented with a tab.", "YAML needs spaces."),
+    r"\s*```": ("This is a Markdown fence.", "Remove it."),
+    r"(.*\s)?//": ("`//` does not start a comment.", "Use `#`."),
+    r".*\xa0": ("This line has a no-break space in it.", "Type it again."),
+}
 
 
 class Node(NamedTuple):
@@ -143,8 +149,13 @@ class _Parser:
     def _syntax(self, error: yaml.MarkedYAMLError) -> NoReturn:
         row = error.problem_mark.line if error.problem_mark else 0
         line = self.within.line if self.within else row + 1
-        if re.match(r"[ -]*\t", "".join(self.text.splitlines()[row : row + 1])):
-            self._stop(self.path, line, "This line is indented with a tab.", "YAML needs spaces.")
+        # A slip often shows only on the next line.
+        rows = self.text.split("\n", row + 1)
+        for back, text in enumerate(reversed(rows[max(row - 1, 0) : row + 1])):
+            for pattern, (message, remedy) in _SLIPS.items():
+                if re.match(pattern, text):
+                    path = "" if "//" in self.path else self.path
+                    self._stop(path, line if self.within else line - back, message, remedy)
         remedy = "Check the indentation, quotes and brackets here and on the line before."
         self._stop(self.path, line, f"It is not valid YAML or JSON: {error.problem}.", remedy)
 

@@ -18,6 +18,9 @@ _WORDING = {
     'signer="web3signer"': "use_remote_signer: true",
     "supernode=True": "supernode: true",
     "validator_count=0": "validator_count: 0",
+    "the network's `mnemonic`": "preregistered_validator_keys_mnemonic",
+    "Use FlashbotsRelay()": "Use mev_type: flashbots",
+    "`el`": "el_type",
     "`vc`": "vc_type",
     "`cl`": "cl_type",
     'set name="': 'set network: "',
@@ -78,6 +81,9 @@ class Given(Place):
         sound = dict(enumerate(part for part in listed if not part.wrong))
         values = tuple(part.value for part in sound.values())
         return Given(self.path, self.line, values, sound, wrong=self.wrong or len(sound) < len(listed))
+
+    def size(self) -> int:
+        return 1 + sum(part.size() for part in self.parts.values())
 
     def look_at_all(self) -> None:
         for part in self.parts.values():

@@ -256,7 +256,10 @@ SERVICES = (
     *("assertoor", "checkpointz", "dora", "dugtrio", "erpc", "forkmon", "grafana", "nginx", "prometheus"),
     *("prometheus_grafana", "rakoon", "spamoor", "tracoor", "tx_fuzz"),
 )
-RETIRED_SERVICES = ("beacon_metrics_gazer", "blob_spammer", "custom_flood", "goomy_blob", "spamoor_blob")
+RETIRED_SERVICES = (
+    *("beacon_metrics_gazer", "blob_spammer", "blutgang", "cl_forkmon", "custom_flood", "ews", "explorer"),
+    *("full_beaconchain_explorer", "goomy_blob", "light_beaconchain_explorer", "spamoor_blob"),
+)
 REFUSED_SERVICES = (
     *("blobscan", "blockscout", "broadcaster", "buildoor", "disruptoor", "forky", "mempool_bridge", "otel"),
     *("slashoor", "tempo", "trueblocks", "zkboost"),

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
+from difflib import get_close_matches
 from typing import Any
 
 from enclave_sdk.ethereum.args.document import Node, parse
@@ -239,6 +240,8 @@ class Section(Kind):
                 homes.append(name)
         if len(homes) == 1:
             return f"Indent it under {homes[0]}."
+        if len(self.keys) > 20 and not get_close_matches(key.lower(), self.keys):
+            return "Remove it. `enclave schema` lists the keys."
         return suggest(key.lower(), self.keys)
 
     def _schema(self) -> Schema:

@@ -7,6 +7,7 @@ from itertools import product
 
 from enclave_sdk.ethereum import clients
 from enclave_sdk.ethereum.args import pods
+from enclave_sdk.ethereum.args.document import MAX_VALUES
 from enclave_sdk.ethereum.args.given import Given, Report
 from enclave_sdk.ethereum.participant import Consensus, Execution, Participant, Process, Signer, Validator
 from enclave_sdk.model.base import suggest
@@ -50,8 +51,11 @@ def _combinations(matrix: Given, report: Report) -> Iterator[Given]:
             report.problem(layer, "The matrix needs at least one of these.", "List one.")
             matrix.wrong = True
     layers = [matrix[name].items() for name in ("el", "cl", "vc", "remote_signer") if matrix[name].parts]
-    if (size := math.prod(map(len, layers))) > MAX_PAIRS:
-        report.problem(matrix, f"{size} combinations are past the limit of {MAX_PAIRS}.", "List fewer.")
+    size = math.prod(map(len, layers))
+    values = sum(entry.size() * size // len(layer) for layer in layers for entry in layer)
+    if size > MAX_PAIRS or values > MAX_VALUES:
+        message = f"{size} combinations are past the limit of {MAX_PAIRS} pairs or {MAX_VALUES:,} values."
+        report.problem(matrix, message, "List fewer.")
         matrix.wrong = True
         return
     for combination in product(*layers):

@@ -9,7 +9,7 @@ from pydantic import Field, InstanceOf
 
 from enclave_sdk.ethereum.args import pods
 from enclave_sdk.ethereum.args.document import MAX_BYTES, parse
-from enclave_sdk.ethereum.args.given import Given, Report, in_file_words
+from enclave_sdk.ethereum.args.given import Given, Place, Report, in_file_words
 from enclave_sdk.ethereum.args.keys import FILE, NO_HOST_PORTS
 from enclave_sdk.ethereum.args.network import network_name, read_network
 from enclave_sdk.ethereum.args.participants import (
@@ -20,6 +20,8 @@ from enclave_sdk.ethereum.args.participants import (
 )
 from enclave_sdk.ethereum.args.tools import ToolReader
 from enclave_sdk.ethereum.devnet import Devnet
+from enclave_sdk.ethereum.memory import Memory
+from enclave_sdk.ethereum.tools.program import PairProgram
 from enclave_sdk.model import Context, EnclaveError, Expansion
 from enclave_sdk.model.names import MAX_WORKLOAD_NAME
 
@@ -41,13 +43,31 @@ class ArgsFile(Devnet):
 
     def expand(self, context: Context) -> Expansion:
         try:
-            expansion = super().expand(context)
+            expansion = Devnet.expand(self._numbered(context), context)
         except EnclaveError as error:
             report = Report(self.origin.file)
             for problem in error.problems:
                 report.relay(problem, self.origin.fields)
             raise EnclaveError(*report.problems) from None
         return replace(expansion, notices=[in_file_words(notice) for notice in expansion.notices])
+
+    def _numbered(self, context: Context) -> Devnet:
+        """The file picks pairs for a sidecar by their place, and running pairs may have other numbers."""
+        stated = self.origin.fields["tools"].value
+        picky = [tool for tool in stated if isinstance(tool, PairProgram) and tool.pairs]
+        if not picky or not context.memory:
+            return self
+        bare = self.replace(tools=[tool for tool in self.tools if tool not in picky])
+        memory = Memory.load(Devnet.expand(bare, context).memory)
+        assert memory
+        numbers = {place: seat.number for place, seat in enumerate(memory.seats, 1)}
+        tools = [
+            tool.replace(pairs=[numbers.get(place, place) for place in tool.pairs or ()])
+            if isinstance(tool, PairProgram) and tool in picky
+            else tool
+            for tool in self.tools
+        ]
+        return self.replace(tools=tools)
 
 
 def read_args(path: str | Path) -> Devnet:
@@ -61,6 +81,8 @@ def read_args(path: str | Path) -> Devnet:
         remedy = "It must hold keys such as `participants:` and `network_params:`."
         raise EnclaveError.of(str(path), "It is not an args file.", remedy)
     file = FILE.read(document, "", report)
+    if document.value is None:
+        report.notice(Place(path.name, 0), "It is empty, which means one geth and Lighthouse pair.")
     fields = _fields(file, path.parent, report)
     if not fields["participants"].wrong and not fields["network"].wrong:
         _notice_unused(file, report)

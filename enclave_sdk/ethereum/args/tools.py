@@ -56,7 +56,10 @@ class ToolReader:
     def read(self, participants: Given) -> Given:
         made = [self._program(name, place) for name, place in dict(self._services()).items()]
         made += (*self._sidecars(participants), *self._mev())
-        return self.file["additional_services"].holding(made)
+        listed = self.file["additional_services"].holding(made)
+        # A tool names itself by its class in what it finds wrong.
+        listed.parts |= {type(tool.value).__name__: tool for tool in made}
+        return listed
 
     def _services(self) -> Iterator[tuple[str, Given]]:
         listed, launch = self.file["additional_services"], self.file["launch_additional_services"]
