@@ -149,9 +149,9 @@ class _Parser:
     def _syntax(self, error: yaml.MarkedYAMLError) -> NoReturn:
         row = error.problem_mark.line if error.problem_mark else 0
         line = self.within.line if self.within else row + 1
-        # A slip often shows only on the next line.
+        # A slip often shows only a line or two later.
         rows = self.text.split("\n", row + 1)
-        for back, text in enumerate(reversed(rows[max(row - 1, 0) : row + 1])):
+        for back, text in enumerate(reversed(rows[max(row - 2, 0) : row + 1])):
             for pattern, (message, remedy) in _SLIPS.items():
                 if re.match(pattern, text):
                     path = "" if "//" in self.path else self.path
