@@ -23,7 +23,7 @@ _CREATION_REMEDIES = {
     "service ?account": "Create the service account, or give a ServiceAccount(...) to have it made.",
 }
 _LOG_LINES = 12
-_SETTLING_SECONDS = 10
+_FIRST_RUN_SECONDS, _LATER_RUN_SECONDS = 5, 10
 _OVERDUE_SECONDS = 30
 
 
@@ -82,12 +82,12 @@ def last_ending(container: Manifest) -> Manifest:
 
 
 def is_ready(pod: Manifest) -> bool:
-    """Without a probe, a crash loop is Ready for a moment at every try. That does not count."""
+    """Without a probe, a crash loop is Ready for a moment at every try, so such a process must stay up."""
     return (
         condition(pod, "Ready").get("status") == "True"
         and "deletionTimestamp" not in pod["metadata"]
         and not any(
-            _has_just_restarted(each) and "readinessProbe" not in container_spec(pod, each["name"])
+            _is_unproven(each) and "readinessProbe" not in container_spec(pod, each["name"])
             for each in container_statuses(pod)
         )
     )
@@ -166,6 +166,8 @@ def diagnose(pod: Manifest, warnings: Sequence[Manifest] = ()) -> Diagnosis:
     if status.get("phase") == "Running":
         if pod["spec"].get("restartPolicy") == "Never":
             return Diagnosis("Running", "It has not finished yet.")
+        if any(map(_is_unproven, container_statuses(pod))):
+            return Diagnosis("Starting", "It has only just started.")
         probe = _latest(warnings, "Unhealthy")
         message = f"It runs, and its readiness probe fails. {_sentence(probe)}".rstrip()
         return Diagnosis("NotReady", message, "Read its logs with `enclave logs`.")
@@ -221,15 +223,20 @@ def _cannot_start(pod: Manifest, container: Manifest, warnings: Sequence[Manifes
     return None
 
 
-def _has_just_restarted(container: Manifest) -> bool:
+def _is_unproven(container: Manifest) -> bool:
+    """Whether its process is so young that it may yet refuse its flags. A simulated node runs none."""
     started = container.get("state", {}).get("running", {}).get("startedAt")
-    return bool(started and last_ending(container) and abs(seconds_since(started)) < _SETTLING_SECONDS)
+    if not (started and container.get("containerID")):
+        return False
+    return abs(seconds_since(started)) < (
+        _LATER_RUN_SECONDS if last_ending(container) else _FIRST_RUN_SECONDS
+    )
 
 
 def _keeps_ending(pod: Manifest, container: Manifest) -> Diagnosis | None:
     name, ended = container["name"], last_ending(container)
     spec, running = container_spec(pod, name), "running" in container.get("state", {})
-    if not ended or (running and not _has_just_restarted(container)):
+    if not ended or (running and not _is_unproven(container)):
         return None
     code, restarts = ended.get("exitCode"), container.get("restartCount", 0)
     is_step = spec in pod["spec"].get("initContainers", ()) and "restartPolicy" not in spec

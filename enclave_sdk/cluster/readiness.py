@@ -158,7 +158,7 @@ class _Watch:
         return jobs
 
     def _hopeless(self) -> list[str]:
-        # A restarted container becomes ready by staying up, which no event announces.
+        # A container with no probe becomes ready by staying up, which no event announces.
         for name in self._waiting & self._pods.keys():
             self._observe(self._pods[name])
         controllers = self._settle_jobs()

@@ -133,7 +133,7 @@ class LogReader:
                 for container in self._options.containers(part):
                     # The server resumes at a whole second, so it repeats some lines.
                     seen = latest.get(container, "")
-                    asked = ({"sinceTime": seen} if seen else query) | {"follow": True}
+                    asked = {"follow": True, **({"sinceTime": seen} if seen else query)}
                     for line in self._lines(part, container, asked, scrubber):
                         if line.time > seen:
                             latest[container] = max(line.time, latest.get(container, ""))

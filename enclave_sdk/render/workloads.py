@@ -104,7 +104,8 @@ def _pod_spec(members: list[Member], levels: list[PodSettings]) -> Manifest:
         # A Service named geth would otherwise set GETH_PORT, which geth reads.
         "enableServiceLinks": False,
         "automountServiceAccountToken": account is not None,
-        "terminationGracePeriodSeconds": max(service.stop_seconds for service in services),
+        # With 0, Kubernetes drops a pod without hearing from its node, and a second copy could start.
+        "terminationGracePeriodSeconds": max(1, *(service.stop_seconds for service in services)),
         **scheduling_fields(levels),
     }
     if init:

@@ -72,7 +72,8 @@ def registry(lab):
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     path = tmp_path_factory.mktemp("shop") / "shop.py"
-    path.write_text(PROGRAM)
+    # Nodes keep the builds of an earlier run in the same lab.
+    path.write_text(PROGRAM.replace("/app:dev", f"/app-{os.getpid()}:dev"))
     return path
 
 

@@ -114,6 +114,12 @@ def test_a_dump_of_the_half_built_enclave_has_the_evidence_and_no_secret(waits, 
     assert "unknown flag" in list(enclave.logs("crash", previous=True))[-1].text
 
 
+def test_a_first_crash_is_not_taken_for_readiness(waits):
+    enclave = RunningEnclave.find(NAME)
+    with pytest.raises(TimedOut):
+        enclave.restart("crash", pull=False, timeout=6)
+
+
 def test_a_corrected_image_and_a_tuned_limit_recover_unaided(waits, tmp_path):
     enclave, file = RunningEnclave.find(NAME), tmp_path / "sizes.toml"
     changes = enclave.tune(file, seconds=0.1).changes

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 pytest_plugins = ["pytester"]
 
 TESTS = """
@@ -27,9 +29,15 @@ def test_does_not_start(enclave_up):
 """
 
 
-def test_enclaves_are_unique_dumped_on_failure_and_removed(sandbox, pulumi_tools, pytester):
-    box = sandbox(verdict=lambda pod: "OOMKilled" if pod["metadata"]["name"] == "broken-0" else None)
+@pytest.fixture(scope="module")
+def box(module_sandbox):
+    """Started before pytester, which unloads whatever is imported while it is active."""
+    box = module_sandbox(verdict=lambda pod: "OOMKilled" if pod["metadata"]["name"] == "broken-0" else None)
     box.add([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "tests"}}])
+    return box
+
+
+def test_enclaves_are_unique_dumped_on_failure_and_removed(box, pulumi_tools, pytester):
     pytester.makepyfile(test_shop=TESTS)
     result = pytester.runpytest_subprocess()
     result.assert_outcomes(passed=1, failed=2)

@@ -198,6 +198,22 @@ def test_a_pod_on_an_unreachable_node_is_freed_only_with_force(box, shop, capsys
     shop.wait_ready(timeout=60)
 
 
+def test_stop_says_that_a_pod_on_an_unreachable_node_may_still_run(box):
+    up(Enclave(name="hasty", services=[Service(name="app", image="app:1", stop_seconds=0)]))
+    enclave = RunningEnclave.find("hasty")
+    node = enclave.status()["app"].node
+    box.set_node_ready(node, False)
+    try:
+        with pytest.raises(EnclaveError, match="may still be running"):
+            enclave.stop()
+        with pytest.raises(TimedOut):
+            enclave.start(timeout=2)
+        enclave.restart(force=True)
+        assert enclave.status()["app"].node != node
+    finally:
+        box.set_node_ready(node, True)
+
+
 def test_secrets_are_known_whole_by_line_and_by_key(box, shop):
     held = items(box, "secrets", "shop")["web-secrets"]["data"].values()
     (config,) = (text for text in (base64.b64decode(each).decode() for each in held) if "password:" in text)
