@@ -36,9 +36,12 @@ _DERIVE_KEY = "echo $3 | cat /jwt/jwtsecret - | sha256sum | head -c 64 >/peers/k
 # In a shared pod the steps run in turn. Waiting twice would outlast the next pair's patience.
 _UNLESS_ALONE = "if [ -e /peers/execution ] && ! grep -q = /peers/execution; then end=0; fi\n"
 # After a full stop, or a start long past genesis, some clients wait for ever for a block from another.
+# With no block yet, what counts is the time by which a slow client will be up.
 _RESUME = """\
-slot=$((($(date +%s) - $3) / $4)) head=$(ask head_slot $1/eth/v1/node/syncing | sort -n | tail -n 1)
-[ $((slot - ${head:-0})) -le $(($5 / 2)) ] || more=$2=$((slot + 8 * $5))
+head=$(ask head_slot $1/eth/v1/node/syncing | sort -n | tail -n 1) now=$(date +%s)
+[ ${head:=0} -gt 0 ] || now=$((now + 90))
+slot=$(((now - $3) / $4))
+[ $((slot - head)) -le $(($5 / 2)) ] || more=$2=$((slot + 8 * $5))
 """
 
 

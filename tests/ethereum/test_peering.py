@@ -106,12 +106,12 @@ def test_an_execution_client_has_its_own_key_at_every_start(start, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("age", "head", "resumes"),
-    [(-60, 0, False), (12_000, 998, False), (12_000, 900, True), (12_000, 0, True)],
+    ("age", "head", "tolerance"),
+    [(-60, 0, None), (150, 0, 276), (12_000, 998, None), (12_000, 900, 1256), (12_006, 0, 1264)],
 )
-def test_only_a_silent_chain_is_resumed(start, age, head, resumes):
+def test_only_a_chain_that_is_or_will_be_silent_is_resumed(start, age, head, tolerance):
     _, *more = start("cl", Participant(cl="lodestar"), ["enr:-a"] * 12, head=head, age=age)
-    assert more == (["--sync.slotImportTolerance=1256"] if resumes else [])
+    assert more == ([f"--sync.slotImportTolerance={tolerance}"] if tolerance else [])
 
 
 def test_waits_are_bounded_and_neighbours_never_give_up_together():

@@ -16,7 +16,7 @@ from enclave_sdk.sizing import size
 pytestmark = pytest.mark.lab
 
 NAME, PAIRS = "finality", (1, 2, 3)
-# With no genesis delay, every client starts late.
+# With no genesis delay, every client starts late. Shorter slots would be missed on a busy machine.
 PROGRAM = f"""
 from enclave_sdk import deploy
 from enclave_sdk.ethereum import NEVER, Devnet, Network, Participant
@@ -25,9 +25,8 @@ devnet = Devnet(
     name="{NAME}",
     participants=[Participant(el="geth", cl="lodestar", count=3)],
     network=Network(
-        preset="minimal", seconds_per_slot=2, deneb_fork_epoch=NEVER, keys_per_node=32, genesis_delay=0
+        preset="minimal", seconds_per_slot=4, deneb_fork_epoch=NEVER, keys_per_node=16, genesis_delay=0
     ),
-    scale=0.3,
 )
 deploy(devnet)
 """
@@ -102,7 +101,7 @@ def test_pairs_are_whole_on_two_nodes_and_find_each_other(lab):
 
 
 def test_the_chain_finalizes_after_a_late_start(lab):
-    lab.eventually(lambda: all(finalized(pair) > 0 for pair in PAIRS), 240)
+    lab.eventually(lambda: all(finalized(pair) > 0 for pair in PAIRS), 360)
 
 
 def test_a_transaction_sent_to_one_pair_is_seen_on_another(lab):
@@ -136,7 +135,7 @@ def test_it_finalizes_again_after_the_first_pair_is_deleted(lab):
     lab.kubectl("delete", "pods", "-n", NAME, "-l", "enclave-sdk/pair=pair-1")
     epoch = int(beacon(2, "beacon/headers/head")["header"]["message"]["slot"]) // 8
     lab.eventually(peered, 180)
-    lab.eventually(lambda: all(finalized(pair) > epoch for pair in PAIRS), 240)
+    lab.eventually(lambda: all(finalized(pair) > epoch for pair in PAIRS), 360)
     assert identities() == before
     replaced = {
         name for name, pod in pods(lab).items() if pod["metadata"]["uid"] != old[name]["metadata"]["uid"]
