@@ -179,8 +179,8 @@ class Participant(PodSettings):
 
     def _problems(self) -> Iterator[Problem]:
         beacon = self.consensus.definition
-        if self.el is None and beacon.needs_engine:
-            yield Problem("el", f"{beacon.name} does not start without one.", "Give one, or change `cl`.")
+        if self.el is None and beacon.needs_engine and not self.consensus.image:
+            yield Problem("el", f"{beacon.name} does not start without one.", "Give one, or another `cl`.")
         if self.validator_count == 0:
             return
         if self.validator is None:

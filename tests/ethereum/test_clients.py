@@ -78,6 +78,11 @@ def test_services_have_ethereum_packages_names(participant, names):
     assert list(services(participant)) == names.split()
 
 
+def test_a_build_of_your_own_may_do_without_an_execution_client():
+    lone = Participant(el=None, cl=Consensus("lighthouse", image="lighthouse:proofs"), validator_count=0)
+    assert not any("execution" in flag for flag in services(Participant(), lone)["cl-2-lighthouse"].args)
+
+
 def test_a_consensus_only_node_is_one_service_with_its_participants_settings():
     spot = Toleration(key="spot")
     lone = Participant(el=None, cl="nimbus", validator_count=0, tolerations=[spot], node_selector={"a": "b"})
