@@ -16,7 +16,7 @@ from enclave_sdk.cluster import kinds
 from enclave_sdk.cluster.inventory import list_objects
 from enclave_sdk.model import labels
 from enclave_sdk.sandbox import Sandbox
-from enclave_sdk.stack.state import LocalState
+from enclave_sdk.stack.state import PROJECT, STACK, LocalState
 
 NODES = "2x8cpu/32Gi"
 
@@ -34,6 +34,12 @@ def store(program: Path, box: Sandbox) -> None:
         for path in state.folder.rglob("*")
         if path.suffix in (".json", ".yaml")
     }
+    checkpoint = f"{state.folder.name}/.pulumi/stacks/{PROJECT}/{STACK}.json"
+    for resource in state.resources:
+        # These name files of the machine that ran this.
+        resource.pop("sourcePosition", None)
+        resource.pop("stackTrace", None)
+    files[checkpoint] = json.dumps(state.checkpoint)
     text = json.dumps({"objects": objects, "state": files})
     text = text.replace(str(box.kubeconfig), "KUBECONFIG_PATH").replace(cluster.server, "SERVER_URL")
     program.with_suffix(".json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))

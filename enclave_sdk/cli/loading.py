@@ -69,8 +69,6 @@ def _run(path: Path) -> list[Handed]:
         lines = [frame.lineno for frame in frames if frame.filename == str(program)]
         line = lines[-1] if lines else getattr(error, "lineno", "")
         raise EnclaveError.of(f"{path}:{line}", f"{type(error).__name__}: {error}") from None
-    finally:
-        sys.path.remove(str(program.parent))
     return handed
 
 

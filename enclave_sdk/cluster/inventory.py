@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from enclave_sdk.cluster import kinds
-from enclave_sdk.cluster.client import Cluster, Forbidden, wait_until
+from enclave_sdk.cluster.client import Cluster, Forbidden, Refused, wait_until
 from enclave_sdk.cluster.kinds import Kind
 from enclave_sdk.model import labels
 from enclave_sdk.model.errors import EnclaveError
@@ -29,6 +29,34 @@ def list_objects(
 ) -> dict[Key, Manifest]:
     listings = cluster.concurrently(lambda kind: cluster.list(kind, namespace, selector), dict.fromkeys(of))
     return {key_of(manifest): manifest for listing in listings for manifest in listing}
+
+
+def list_anything(cluster: Cluster, namespace: str, selector: str) -> list[tuple[str, Manifest]]:
+    """Objects of every kind that the cluster serves and we may list, events apart, each with its kind."""
+
+    def read(path: str, field: str, **query: str) -> list[Manifest]:
+        with suppress(Refused):
+            return cluster.call("GET", path, query)[field] or []
+        return []
+
+    roots = [
+        "/api/v1",
+        *(f"/apis/{group['preferredVersion']['groupVersion']}" for group in read("/apis", "groups")),
+    ]
+    paths = [
+        (resource["kind"], f"{root}/namespaces/{namespace}/{resource['name']}")
+        for root, resources in zip(
+            roots, cluster.concurrently(lambda root: read(root, "resources"), roots), strict=True
+        )
+        for resource in resources
+        if resource["namespaced"]
+        and {"list", "delete"} <= set(resource["verbs"])
+        and resource["kind"] != "Event"
+    ]
+    listings = cluster.concurrently(lambda each: read(each[1], "items", labelSelector=selector), paths)
+    return [
+        (kind, manifest) for (kind, _), listing in zip(paths, listings, strict=True) for manifest in listing
+    ]
 
 
 def read_namespace(cluster: Cluster, name: str) -> Manifest | None:

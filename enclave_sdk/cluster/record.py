@@ -33,6 +33,9 @@ class Record:
     namespace: str
     owner: str
     """The stack that manages the enclave."""
+    component: str | None = None
+    """The URN of the component in that stack, under `pulumi up`."""
+    own_namespace: bool = False
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     seed: bytes = field(default_factory=secrets.token_bytes, repr=False)
     placement: Mapping[str, Any] = field(default_factory=dict)
@@ -61,6 +64,8 @@ class Record:
                 name=body["name"],
                 namespace=metadata["namespace"],
                 owner=body["owner"],
+                component=body["component"],
+                own_namespace=body["own_namespace"],
                 id=body["id"],
                 seed=bytes.fromhex(body["seed"]),
                 placement=body["placement"],
@@ -84,6 +89,8 @@ class Record:
             "format": FORMAT,
             "name": self.name,
             "owner": self.owner,
+            "component": self.component,
+            "own_namespace": self.own_namespace,
             "id": self.id,
             "seed": self.seed.hex(),
             "placement": self.placement,

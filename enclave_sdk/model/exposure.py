@@ -1,5 +1,6 @@
 """Ports that are reachable from outside the cluster."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -18,7 +19,8 @@ class Expose(Model):
     """A service, in all its copies, or a name with * as a wildcard."""
     port: PortName
     via: Literal["NodePort", "LoadBalancer", "Ingress"] = "NodePort"
-    node_port: int | None = Field(default=None, ge=1, le=65535)
+    node_port: int | None = Field(default=None, ge=30000, le=32767)
+    """Any free one, unless given. On a cluster with another range, set it by a `Patch`."""
     host: str | None = None
     """For an Ingress. `{service}` in it stands for each service's name."""
     ingress_class: ObjectName | None = None
@@ -27,6 +29,10 @@ class Expose(Model):
     def _problems(self) -> Iterator[Problem]:
         if self.via == "Ingress" and not self.host:
             yield Problem("host", "An Ingress needs a host.", 'Give one, such as "{service}.example.com".')
+        if self.host and not re.fullmatch(r"(\*\.)?([-a-z0-9]|\{service\}|\.(?=.))+", self.host):
+            yield Problem(
+                "host", f"{self.host!r} is not a host name.", "Use lower case, with no scheme or port."
+            )
         misplaced = ("node_port",) if self.via == "Ingress" else ("host", "ingress_class", "tls_secret")
         for field in misplaced:
             if getattr(self, field):

@@ -1,17 +1,18 @@
 """What can be mounted in a container as a file or a folder."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from enclave_sdk.model.base import Model, checked, invalid, suggest
-from enclave_sdk.model.errors import Problem
+from enclave_sdk.model.errors import EnclaveError, Problem
 from enclave_sdk.model.names import Name
 from enclave_sdk.model.quantities import MIB
-from enclave_sdk.model.values import Deferred, Secret, is_deferred
+from enclave_sdk.model.values import Deferred, Secret, check_intact, is_deferred
 
 if TYPE_CHECKING:
     import jinja2
@@ -49,6 +50,9 @@ class Template(Model):
     def _problems(self) -> Iterator[Problem]:
         from jinja2 import TemplateSyntaxError, meta
 
+        for text in (self.text, *self.variables.values()):
+            if isinstance(text, str):
+                check_intact(text)
         try:
             used = meta.find_undeclared_variables(_jinja().parse(self.text))
         except TemplateSyntaxError as error:
@@ -72,6 +76,22 @@ class Folder(Model):
     fingerprint: str | None = Field(default=None, repr=False)
     """Changes whenever the content would. While it stays, a running enclave's copy is kept as it is."""
     secret: bool = False
+    _home: Path = PrivateAttr(default_factory=Path.cwd)
+
+    def files(self) -> Mapping[str, bytes]:
+        """Call `make`, from the folder in which this was defined."""
+        try:
+            with chdir(self._home):
+                files = self.make()
+        except EnclaveError:
+            raise
+        except Exception as error:
+            raise EnclaveError.of("", f"`make` failed: {type(error).__name__}: {error}") from error
+        if not (isinstance(files, Mapping) and all(isinstance(each, bytes) for each in files.values())):
+            raise EnclaveError.of(
+                "", "`make` did not return bytes by path.", 'Return {"a/b.txt": text.encode()}.'
+            )
+        return files
 
 
 def _content(value: object) -> object:
@@ -85,6 +105,8 @@ def _content(value: object) -> object:
         size = sum(path.stat().st_size for path in (data, *data.rglob("*")) if path.is_file())
     elif isinstance(data, str | bytes):
         size = len(data)
+        if isinstance(data, str):
+            check_intact(data)
     elif isinstance(data, Template | Folder) or is_deferred(data):
         size = 0
     else:

@@ -48,6 +48,10 @@ class Instance:
         """The name of its StatefulSet or Job."""
         return self.pair_copy if self.pair_copy and self.shares_pod else self.name
 
+    def host_for(self, origin: "Instance") -> str:
+        # A shared pod's Services route nothing until all its members are ready.
+        return "127.0.0.1" if self.shares_pod and self.pair_copy == origin.pair_copy else self.name
+
     @property
     def field(self) -> str:
         """Where the user wrote it."""
@@ -97,8 +101,7 @@ class Layout:
     def host(self, target: Instance, origin: Instance) -> str:
         if not target.service.ports:
             raise EnclaveError.of("", f"{target.service.name!r} has no ports, so no address.", "Give it one.")
-        # A shared pod's Services route nothing until all its members are ready.
-        return "127.0.0.1" if target.shares_pod and target.pair_copy == origin.pair_copy else target.name
+        return target.host_for(origin)
 
     def resolve(self, kind: str, parts: Sequence[str], origin: Instance) -> str:
         """The text that a reference of one of `ADDRESS_KINDS` stands for."""

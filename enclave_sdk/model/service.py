@@ -68,6 +68,9 @@ class Probe(Model):
     def _problems(self) -> Iterator[Problem]:
         if bool(self.port) == bool(self.command):
             yield Problem("", "It needs a port or a command.", "Use Probe.http, Probe.tcp or Probe.exec.")
+        if any(values.MARK in text for text in (*self.command, self.path or "")):
+            remedy = """Put it in `env`, and read it in a shell: Probe.exec("sh", "-c", 'check "$NAME"')."""
+            yield Problem("", "A probe cannot hold a reference or a secret.", remedy)
 
 
 def _readiness(value: object) -> object:

@@ -1,5 +1,6 @@
 """Settings that an enclave, a pair or a service passes down to every pod in it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -8,6 +9,8 @@ from pydantic import Field
 from enclave_sdk.model.base import Many, Model
 from enclave_sdk.model.errors import Problem
 from enclave_sdk.model.names import LabelKey, LabelValue, ObjectName
+from enclave_sdk.model.quantities import parse_quantity
+from enclave_sdk.model.values import MARK, is_deferred
 
 
 class NodeRule(Model):
@@ -53,6 +56,29 @@ class Patch(Model):
     """An object's name, with * as a wildcard."""
     merge: Mapping[str, Any]
     """Merged into the object. None removes a key, and lists of named items merge by name."""
+
+    def _problems(self) -> Iterator[Problem]:
+        return _patch_problems(self.merge, "merge")
+
+
+def _patch_problems(value: object, field: str) -> Iterator[Problem]:
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _patch_problems(item, f"{field}.{key}")
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _patch_problems(item, field)
+    elif (
+        not (value is None or isinstance(value, str | int | float) or is_deferred(value))
+        or MARK in f"{value!r}"
+    ):
+        remedy = "Give plain data. References and secrets go in a service's `env`, `args` or `files`."
+        yield Problem(field, "A patch cannot hold this.", remedy)
+    elif re.search(r"\.(requests|limits|overhead)\.", field) and isinstance(value, str):
+        try:
+            parse_quantity(value)
+        except ValueError:
+            yield Problem(field, f"{value!r} is not a quantity.", 'Write it like "500m" or "2Gi".')
 
 
 class PodSettings(Model):

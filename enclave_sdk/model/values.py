@@ -7,13 +7,15 @@ A reference is a string that spells out what it stands for, so it survives f-str
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, NoReturn, Protocol, Self, TypeGuard
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Protocol, Self, TypeGuard
 
 from enclave_sdk.model.base import checked, invalid
 from enclave_sdk.model.errors import EnclaveError
 
 MARK = "@enclave-sdk["
 REFERENCE = re.compile(re.escape(MARK) + r"([a-z]+)((?:\|[^|\]]*)*)\]")
+_DAMAGED = re.compile(r"(@|%40)enclave-sdk(\[|%5B)", re.IGNORECASE)
+_WHOLE = "Use it whole, or pass it to a Template, whose filters see the real text."
 MAX_VALUE_BYTES = 128 * 1024 - 512  # Linux refuses to start a process with a longer argument or variable.
 
 
@@ -21,6 +23,16 @@ class Reference(str):
     """Text that is filled in when the enclave is rendered."""
 
     __slots__ = ()
+
+    if not TYPE_CHECKING:
+
+        def _too_early(self, *_: object, **__: object) -> NoReturn:
+            raise EnclaveError.of(
+                type(self).__name__, "It has no value yet, so it cannot be cut or encoded.", _WHOLE
+            )
+
+        # These would act on the placeholder, and turn a generated password into a public one.
+        __getitem__ = encode = upper = lower = title = split = rsplit = partition = rpartition = _too_early
 
 
 def reference(kind: str, *parts: object) -> Reference:
@@ -73,8 +85,11 @@ class ExistingSecret(Reference):
     __slots__ = ()
 
     def __new__(cls, name: str, key: str) -> Self:
-        parts = (_plain("ExistingSecret", part) for part in (name, key))
-        return super().__new__(cls, reference("existing", *parts))
+        if not re.fullmatch(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?", name):
+            raise EnclaveError.of(
+                "ExistingSecret", f"No Secret can be named {name!r}.", "Use a-z, 0-9, - and dots."
+            )
+        return super().__new__(cls, reference("existing", name, _plain("ExistingSecret", key)))
 
 
 class Deferred(Protocol):
@@ -108,6 +123,14 @@ class Secret:
         )
 
 
+def check_intact(text: str) -> None:
+    """Refuse text that was built from a placeholder as if it were the value."""
+    if "Calling __str__ on an Output" in text:
+        raise invalid("An Output was put in an f-string.", "Use pulumi.Output.concat or Output.format.")
+    if _DAMAGED.search(text) and _DAMAGED.search(REFERENCE.sub("", text)):
+        raise invalid("A reference in it was cut or encoded before it had a value.", _WHOLE)
+
+
 def check_text(value: object) -> object:
     if isinstance(value, bool) or not (isinstance(value, str | int | float | Secret) or is_deferred(value)):
         raise invalid(
@@ -119,15 +142,14 @@ def check_text(value: object) -> object:
     if isinstance(text, bytes):
         raise invalid("Bytes cannot go in a command or a variable.", "Give text, or mount it in `files`.")
     if isinstance(text, str):
-        if "Calling __str__ on an Output" in text:
-            raise invalid("An Output was put in an f-string.", "Use pulumi.Output.concat or Output.format.")
-        if len(text.encode()) > MAX_VALUE_BYTES:
+        check_intact(text)
+        if len(str.encode(text)) > MAX_VALUE_BYTES:
             raise invalid("It is longer than the 127 KiB that Linux allows.", "Mount it in `files` instead.")
-    return value
+    return str(value) if isinstance(value, str) else value
 
 
 def _image(value: object) -> object:
-    if is_deferred(value) or (isinstance(value, str) and re.fullmatch(r"\S+", value)):
+    if is_deferred(value) or (isinstance(value, str) and re.fullmatch(r"[^\s|]+", value)):
         return value
     if isinstance(value, Secret):
         raise invalid("An image's name cannot be secret.", "Pass it plain, or use pulumi.Output.unsecret.")

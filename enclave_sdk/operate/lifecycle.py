@@ -17,7 +17,7 @@ from enclave_sdk.operate.parts import Part, choose, one_per_pod, read_parts, sel
 from enclave_sdk.operate.pulling import pull_again
 from enclave_sdk.operate.waiting import current, wait_for
 from enclave_sdk.stack.changes import replica_losses
-from enclave_sdk.stack.proposal import Consent
+from enclave_sdk.stack.guards import Consent
 
 _WHY_FORCE = (
     "The pod may still be running there, and a second copy could corrupt its data or get a validator slashed."

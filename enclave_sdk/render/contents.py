@@ -43,7 +43,12 @@ def _fill_template(template: Template, scope: Scope, instance: Instance) -> tupl
         nonlocal secret
         if isinstance(value, Secret) or (isinstance(value, str) and f"{MARK}generated" in value):
             data, secret = file_bytes(value, scope, instance)[0], True
-            return data.decode()
+            try:
+                return data.decode()
+            except UnicodeDecodeError:
+                raise EnclaveError.of(
+                    "", "A secret among its variables is not text.", "Encode it as base64."
+                ) from None
         if isinstance(value, str):
             return scope.fill_addresses(value, instance)
         if isinstance(value, Mapping):
@@ -53,11 +58,12 @@ def _fill_template(template: Template, scope: Scope, instance: Instance) -> tupl
     variables = {name: reveal(value) for name, value in template.variables.items()}
     pair = None
     if instance.pair:
-        members = {m.name: describe(scope.layout.find(m.name, instance)) for m in instance.pair.members}
+        partners = (scope.layout.find(member.name, instance) for member in instance.pair.members)
+        members = {each.service.name: describe(each, each.host_for(instance)) for each in partners}
         pair = {"name": instance.pair.name, "count": instance.pair.count or 1, "members": members}
     given = {
         "enclave": scope.template_view,
-        "service": describe(instance),
+        "service": describe(instance, instance.name),
         "pair": pair,
         "index": instance.index,
     }

@@ -83,11 +83,11 @@ class Packer:
         if folder.fingerprint is not None:
             content = self._identity.digest(folder.fingerprint)
             if content != stored_content and self._make_files:
-                packed = _compress(_archive(folder.make(), folder.secret))
+                packed = _compress(_archive(folder.files(), folder.secret))
             elif content != stored_content:
                 self.complete = False
         elif self._make_files:
-            archive = _archive(folder.make(), folder.secret)
+            archive = _archive(folder.files(), folder.secret)
             content = self._identity.digest(archive)
             if content != stored_content:
                 packed = _compress(archive)

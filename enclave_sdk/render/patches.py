@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from enclave_sdk.model import Patch, Problem
+from enclave_sdk.model import EnclaveError, Patch, Problem
 from enclave_sdk.model.labels import PREFIX, Manifest
 
 # The key that identifies an item, in the lists whose items Kubernetes does not identify by name.
@@ -13,6 +13,12 @@ _ITEM_KEYS = {"volumeMounts": ("mountPath",), "ports": ("containerPort", "port",
 
 def merge(base: Any, change: Any, field: str = "") -> Any:
     """`base` with `change` merged in. Neither is altered."""
+    if base and (isinstance(base, dict), isinstance(base, list)) != (
+        isinstance(change, Mapping),
+        isinstance(change, list | tuple),
+    ):
+        shape = "a mapping" if isinstance(base, dict) else "a list" if isinstance(base, list) else "one value"
+        raise EnclaveError.of("", f"`{field}` must be {shape}.", "`enclave render` shows the object's shape.")
     if isinstance(change, Mapping):
         result = dict(base) if isinstance(base, dict) else {}
         for key, value in change.items():
@@ -25,10 +31,9 @@ def merge(base: Any, change: Any, field: str = "") -> Any:
         return change
     for key in _ITEM_KEYS.get(field, ("name",)):
         if base and change and all(isinstance(item, Mapping) and key in item for item in (*base, *change)):
-            changes = {item[key]: item for item in change}
-            added = changes.keys() - {item[key] for item in base}
-            kept = [merge(item, changes.get(item[key], {})) for item in base]
-            return kept + [merge(None, item) for item in change if item[key] in added]
+            changes = {(item[key], item.get("protocol", "TCP")): item for item in change}
+            kept = [merge(item, changes.pop((item[key], item.get("protocol", "TCP")), {})) for item in base]
+            return kept + [merge(None, item) for item in changes.values()]
     return [merge(None, item) for item in change]
 
 
@@ -59,7 +64,11 @@ class Patcher:
         if manifest["kind"] != patch.kind or not fnmatchcase(manifest["metadata"]["name"], patch.name):
             return manifest
         self._matched[id(patch)] = True
-        patched: Manifest = merge(manifest, patch.merge)
+        try:
+            patched: Manifest = merge(manifest, patch.merge)
+        except EnclaveError as error:
+            self._problems.append(error.problems[0]._replace(field=_field(patch)))
+            return manifest
         if _essentials(patched) != _essentials(manifest):
             message = "It changes a name, a namespace, a selector, the replicas or one of the SDK's labels."
             self._problems.append(Problem(_field(patch), message, "Leave those out; use a pair for copies."))

@@ -17,7 +17,7 @@ from enclave_sdk.render.workloads import Workload, workload_objects
 from enclave_sdk.sizing import Sized, size_all
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Rendering:
     enclave: Enclave
     identity: Identity

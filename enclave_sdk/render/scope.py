@@ -57,11 +57,11 @@ class Scope:
     @cached_property
     def template_view(self) -> dict[str, object]:
         """`enclave`, as templates see it."""
-        services = {instance.name: describe(instance) for instance in self.layout.instances}
+        services = {instance.name: describe(instance, instance.name) for instance in self.layout.instances}
         return {"name": self.identity.name, "namespace": self.identity.namespace, "services": services}
 
 
-def describe(instance: Instance) -> dict[str, object]:
+def describe(instance: Instance, host: str) -> dict[str, object]:
     """A service, as templates see it."""
     ports = {name: port.number for name, port in instance.service.listening.items()}
     return {
@@ -71,5 +71,5 @@ def describe(instance: Instance) -> dict[str, object]:
         "index": instance.index,
         "labels": instance.service.labels,
         "ports": ports,
-        "addresses": {name: f"{instance.name}:{number}" for name, number in ports.items()},
+        "addresses": {name: f"{host}:{number}" for name, number in ports.items()},
     }

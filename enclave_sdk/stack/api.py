@@ -1,6 +1,7 @@
 """What the `enclave` command does, as Python calls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from enclave_sdk.cluster.client import Cluster
 from enclave_sdk.cluster.lease import check_free
@@ -10,7 +11,9 @@ from enclave_sdk.cluster.snapshot import Snapshot, collector_paused, read_snapsh
 from enclave_sdk.model import Blueprint, EnclaveError
 from enclave_sdk.model.labels import Manifest
 from enclave_sdk.model.names import check_name
-from enclave_sdk.stack.proposal import Consent, Proposal
+from enclave_sdk.render.patches import merge
+from enclave_sdk.stack.guards import Consent
+from enclave_sdk.stack.proposal import Proposal
 from enclave_sdk.stack.rollout import DEFAULT_TIMEOUT, Deployment, finish
 from enclave_sdk.stack.site import Site
 from enclave_sdk.stack.state import LocalState
@@ -52,14 +55,20 @@ def manifests(
     proposal = Proposal.make(blueprint, Site.offline(blueprint, snapshot), owner="kubectl apply").with_files()
     for text in proposal.notices:
         notice(text)
+    namespace, identity = proposal.rendering.namespace, proposal.rendering.identity
+    is_new = bool(
+        snapshot and snapshot.knows("Namespace") and identity.namespace not in snapshot.named("Namespace")
+    )
+    if not is_new:
+        # It may be somebody's, and our labels would make it ours to delete.
+        namespace = merge(namespace, {"metadata": {"labels": dict.fromkeys(identity.labels)}})
+    record = replace(proposal.record, own_namespace=is_new)
     # Each call has a new seed. Immutable, the files of a running enclave cannot be swapped for these.
     objects = [
         each | {"immutable": True} if each["kind"] in ("Secret", "ConfigMap") else each
-        for each in (proposal.record.secret(), *proposal.objects.values())
+        for each in (record.secret(), *proposal.objects.values())
     ]
-    existing = snapshot.named("Namespace").get(proposal.site.namespace) if snapshot else None
-    # Applying our labels to somebody's namespace would make it ours to delete.
-    return objects if blueprint.namespace or existing else [*filter(None, [proposal.namespace]), *objects]
+    return [namespace, *objects] if is_new or not blueprint.namespace else objects
 
 
 def up(

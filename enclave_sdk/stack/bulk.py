@@ -5,7 +5,7 @@ quarters of our time in a large update.
 """
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,6 +14,7 @@ import pulumi
 from pulumi.runtime.proto.resource_pb2 import RegisterResourceRequest
 
 from enclave_sdk.model.labels import Manifest
+from enclave_sdk.stack.changes import in_stages
 from enclave_sdk.stack.engine import PARALLEL
 from enclave_sdk.stack.resources import as_properties, resource_name, type_token
 
@@ -21,7 +22,7 @@ from enclave_sdk.stack.resources import as_properties, resource_name, type_token
 _SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
 
 
-async def register_in_bulk(prefix: str, objects: Iterable[Manifest], opts: pulumi.ResourceOptions) -> Any:
+async def register_in_bulk(prefix: str, objects: Collection[Manifest], opts: pulumi.ResourceOptions) -> Any:
     """Of `opts`, the provider, the dependencies and `deleted_with` count."""
     assert opts.provider and isinstance(opts.depends_on, list)
     common = RegisterResourceRequest(
@@ -43,7 +44,8 @@ async def register_in_bulk(prefix: str, objects: Iterable[Manifest], opts: pulum
 
     def register_all() -> None:
         with ThreadPoolExecutor(PARALLEL) as pool:
-            list(pool.map(register, objects))
+            for stage in in_stages(objects):
+                list(pool.map(register, stage))
 
     try:
         await asyncio.to_thread(register_all)

@@ -1,12 +1,14 @@
 """What has to change for the live objects to become the rendered ones, and what that would cost."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from enclave_sdk.cluster.client import FIELD_MANAGER
 from enclave_sdk.cluster.diagnosis import condition
 from enclave_sdk.cluster.inventory import Key, is_terminating
+from enclave_sdk.cluster.kinds import WORKLOADS, Kind
 from enclave_sdk.model import Loss, Problem, labels
 from enclave_sdk.model.labels import Manifest, annotation
 from enclave_sdk.model.quantities import parse_quantity, to_bytes
@@ -35,6 +37,14 @@ class Changes:
     def __str__(self) -> str:
         counts = (f"{len(keys)} to {verb}" for verb, keys in vars(self).items() if keys)
         return ", ".join(counts) or "none"
+
+
+def in_stages(manifests: Collection[Manifest]) -> tuple[list[Manifest], list[Manifest]]:
+    """What pods read, then the workloads. A pod that started first would keep the old files for good."""
+    return (
+        [each for each in manifests if Kind.of(each) not in WORKLOADS],
+        [each for each in manifests if Kind.of(each) in WORKLOADS],
+    )
 
 
 def compare(wanted: Mapping[Key, Manifest], live: Mapping[Key, Manifest]) -> Changes:
@@ -68,11 +78,20 @@ def _needs_replacing(wanted: Manifest, live: Manifest, same: bool) -> bool:
         case "Job":
             return not same or condition(live, "Failed").get("status") == "True"
         case "StatefulSet":
-            return any(wanted["spec"].get(name) != live["spec"].get(name) for name in _FIXED_IN_STATEFUL_SET)
+            fixed = any(wanted["spec"].get(name) != live["spec"].get(name) for name in _FIXED_IN_STATEFUL_SET)
+            return fixed or (_revision(wanted) == _revision(live) and _template_was_edited(wanted, live))
         case "Secret" | "ConfigMap":
             retyped = wanted.get("type", "Opaque") != live.get("type", "Opaque")
             return retyped or (bool(live.get("immutable")) and not same)
     return False
+
+
+def _template_was_edited(wanted: Manifest, live: Manifest) -> bool:
+    """Then its pod bears our revision and is not ours. A webhook's changes count as ours."""
+    return any(
+        entry["manager"] != FIELD_MANAGER and "f:template" in entry.get("fieldsV1", {}).get("f:spec", {})
+        for entry in live["metadata"].get("managedFields", ())
+    ) and not _holds(live["spec"]["template"], wanted["spec"]["template"])
 
 
 def _holds(live: object, wanted: object) -> bool:

@@ -3,22 +3,23 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import pulumi
 from pulumi.runtime.rpc import UNKNOWN
 
-from enclave_sdk.cluster.inventory import Key, list_objects
+from enclave_sdk.cluster.inventory import key_of, list_objects
 from enclave_sdk.cluster.kinds import Kind
 from enclave_sdk.cluster.readiness import Progress, quiet
 from enclave_sdk.model import Blueprint, Secret, labels
 from enclave_sdk.model.labels import Manifest, annotation
 from enclave_sdk.sizing.tuned import with_tuned_file
-from enclave_sdk.stack.changes import compare
+from enclave_sdk.stack.changes import compare, in_stages
 from enclave_sdk.stack.deferred import outputs_in, substitute
-from enclave_sdk.stack.proposal import Consent, Proposal
+from enclave_sdk.stack.guards import Consent
+from enclave_sdk.stack.proposal import Proposal
 from enclave_sdk.stack.resources import as_applied, make_provider, register, register_base
 from enclave_sdk.stack.rollout import DEFAULT_TIMEOUT, changing, cluster_of, finish
 from enclave_sdk.stack.site import Site
@@ -81,9 +82,16 @@ class EnclaveComponent(pulumi.ComponentResource):
         else:
             site = Site.offline(blueprint, None)
         # An unknown value makes every pod look restarted, so only the update itself can judge a loss.
-        consent = self._consent if all_known else Consent(["*"], self._consent.take_over)
+        consent = self._consent if all_known else replace(self._consent, discard=["*"])
         owner = f"pulumi up --stack {pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-        proposal = Proposal.make(blueprint, site, owner=owner, consent=consent, rebalance=self._rebalance)
+        proposal = Proposal.make(
+            blueprint,
+            site,
+            owner=owner,
+            component=await self.urn.future(),
+            consent=consent,
+            rebalance=self._rebalance,
+        )
         proposal = proposal.with_files()
         child = pulumi.ResourceOptions(parent=self)
         await check_home(f"{self._prefix}/home", blueprint.name, site, child)
@@ -96,30 +104,29 @@ class EnclaveComponent(pulumi.ComponentResource):
         provider = make_provider(self._prefix, *access, after_cluster)
         opts = child.merge(pulumi.ResourceOptions(provider=provider, depends_on=list(needs)))
         if pulumi.runtime.is_dry_run():
-            resources = self._register(proposal, opts, all_known)
+            opts = register_base(self._prefix, proposal.base, opts)
+            previewed = (
+                proposal.objects.values() if all_known else map(_with_unknowns, proposal.objects.values())
+            )
+            resources = [register(self._prefix, manifest, opts) for manifest in previewed]
         else:
             resources = await self._roll_out(proposal, opts)
             await asyncio.to_thread(finish, proposal, self._timeout, self._reporter())
         summary = asdict(finish(proposal, None, quiet))
-        return pulumi.Output.all(*(each.urn for each in resources.values())).apply(lambda _: summary)
-
-    def _register(
-        self, proposal: Proposal, opts: pulumi.ResourceOptions, all_known: bool = True
-    ) -> dict[Key, pulumi.CustomResource]:
-        opts = register_base(self._prefix, proposal.namespace, proposal.record.handle(), opts)
-        return {
-            key: register(self._prefix, manifest if all_known else _with_unknowns(manifest), opts)
-            for key, manifest in proposal.objects.items()
-        }
+        return pulumi.Output.all(*(each.urn for each in resources)).apply(lambda _: summary)
 
     async def _roll_out(
         self, proposal: Proposal, opts: pulumi.ResourceOptions
-    ) -> dict[Key, pulumi.CustomResource]:
+    ) -> list[pulumi.CustomResource]:
+        resources = []
         with changing(proposal):
-            resources = self._register(proposal, opts)
-            held = {key: await vars(each)["metadata"].future() or {} for key, each in resources.items()}
-            if proposal.site.record and proposal.changes:
-                _repair(proposal, held)
+            opts = register_base(self._prefix, proposal.base, opts)
+            for stage in in_stages(proposal.objects.values()):
+                made = [register(self._prefix, manifest, opts) for manifest in stage]
+                held = [await vars(each)["metadata"].future() or {} for each in made]
+                if proposal.site.record and proposal.changes:
+                    _repair(proposal, stage, held)
+                resources += made
         return resources
 
     def _reporter(self) -> Progress:
@@ -134,12 +141,12 @@ class EnclaveComponent(pulumi.ComponentResource):
         return report
 
 
-def _repair(proposal: Proposal, held: dict[Key, Manifest]) -> None:
+def _repair(proposal: Proposal, wanted: list[Manifest], held: list[Manifest]) -> None:
     """Pulumi trusts its state. Apply what it takes to be current, going by the metadata that it `held`."""
     believed = {
-        key: manifest
-        for key, manifest in proposal.objects.items()
-        if annotation({"metadata": held[key]}, labels.DIGEST) == annotation(manifest, labels.DIGEST)
+        key_of(manifest): manifest
+        for manifest, metadata in zip(wanted, held, strict=True)
+        if annotation({"metadata": metadata}, labels.DIGEST) == annotation(manifest, labels.DIGEST)
     }
     cluster = cluster_of(proposal)
     left = compare(believed, list_objects(cluster, proposal.site.namespace, map(Kind.of, believed.values())))

@@ -1,13 +1,16 @@
 """Removing an enclave. The cluster says what is ours, whatever the state does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import nullcontext, suppress
 
 from enclave_sdk.cluster import kinds
 from enclave_sdk.cluster.client import Cluster
 from enclave_sdk.cluster.inventory import (
+    Key,
     is_terminating,
+    key_of,
+    list_anything,
     list_objects,
     read_namespace,
     remove,
@@ -17,11 +20,12 @@ from enclave_sdk.cluster.lease import writing
 from enclave_sdk.cluster.readiness import Progress
 from enclave_sdk.cluster.record import Record
 from enclave_sdk.model import EnclaveError, labels
-from enclave_sdk.model.labels import label
+from enclave_sdk.model.labels import Manifest, label
 from enclave_sdk.stack.state import LocalState
 
 # What control planes and service meshes put in every namespace.
-_FURNITURE = re.compile(r"(.*-)?(ca-root|root-ca|service-ca).*|.*-(token|dockercfg)-\w{5}")
+_TRUST_BUNDLE = re.compile(r".*\b(ca-root|root-ca|service-ca)\b.*")
+_ACCOUNT_SECRETS = ("kubernetes.io/service-account-token", "kubernetes.io/dockercfg")
 
 
 def remove_enclave(
@@ -38,7 +42,12 @@ def remove_enclave(
             # Started first, since Kubernetes takes seconds over it.
             cluster.delete(own)
         if state and not strangers:
-            _destroy(cluster, state, progress)
+            _destroy(
+                cluster,
+                state,
+                {key_of(own)} if own else _ours(cluster, name, namespace, record).keys(),
+                progress,
+            )
         progress("Waiting until everything is gone")
         if own and not strangers:
             wait_out_namespace(cluster, namespace)
@@ -50,26 +59,36 @@ def remove_enclave(
 
 def _sweep(cluster: Cluster, name: str, namespace: str, record: Record | None) -> bool:
     """Whether there was anything to remove. The record goes last, so that a killed run can be repeated."""
-    of = [*kinds.RENDERED, *(record.extra_kinds if record else ())]
-    ours = list_objects(cluster, namespace, of, f"{labels.ENCLAVE}={name}").values()
+    ours = _ours(cluster, name, namespace, record).values()
     remove(cluster, [each for each in ours if not label(each, labels.RECORD)])
     remove(cluster, [each for each in ours if label(each, labels.RECORD)])
     return bool(ours)
 
 
+def _ours(cluster: Cluster, name: str, namespace: str, record: Record | None) -> dict[Key, Manifest]:
+    of = [*kinds.RENDERED, *(record.extra_kinds if record else ())]
+    return list_objects(cluster, namespace, of, f"{labels.ENCLAVE}={name}")
+
+
 def _strangers(cluster: Cluster, name: str, namespace: str) -> Iterator[str]:
-    of = {*kinds.RENDERED, kinds.DEPLOYMENT, kinds.POD} - {kinds.SERVICE_ACCOUNT}
-    for (kind, found), manifest in list_objects(cluster, namespace, of, f"{labels.ENCLAVE}!={name}").items():
-        if not (manifest["metadata"].get("ownerReferences") or _FURNITURE.fullmatch(found)):
+    for kind, manifest in list_anything(cluster, namespace, f"{labels.ENCLAVE}!={name}"):
+        found = manifest["metadata"]["name"]
+        if not (
+            manifest["metadata"].get("ownerReferences")
+            or (kind, found) == ("ServiceAccount", "default")
+            or (kind == "ConfigMap" and _TRUST_BUNDLE.fullmatch(found))
+            or (kind == "Secret" and manifest.get("type") in _ACCOUNT_SECRETS)
+        ):
             yield f"{kind} {found}"
 
 
-def _destroy(cluster: Cluster, state: LocalState, progress: Progress) -> None:
+def _destroy(cluster: Cluster, state: LocalState, doomed: Set[Key], progress: Progress) -> None:
+    """Pulumi deletes by name, so it is shown only what is known to be ours."""
     from enclave_sdk.stack.engine import Engine
 
     state.await_engine()
-    # Pulumi would use the credentials that the state names, which may lead elsewhere by now.
+    # It would use the credentials that the state names, which may lead elsewhere by now.
     if state.reaches(cluster):
         # What a failed destroy leaves is swept up afterwards.
-        with suppress(EnclaveError):
-            Engine(state, progress).destroy()
+        with state.narrowed(aside=(), forgotten=state.entries.keys() - doomed), suppress(EnclaveError):
+            Engine(state, progress).destroy(len(doomed))

@@ -78,9 +78,9 @@ class Engine:
             self._stack.up(program=program, **self._options("Applying", steps))
         self._state.tidy()
 
-    def destroy(self) -> None:
+    def destroy(self, steps: int) -> None:
         with _explained():
-            self._stack.destroy(**self._options("Removing", len(self._state.entries)))
+            self._stack.destroy(**self._options("Removing", steps))
 
     def _options(self, doing: str, steps: int) -> dict[str, Any]:
         done = 0

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, cast
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from enclave_sdk.cluster.access import is_kubeconfig_text
 from enclave_sdk.model import Blueprint, EnclaveError
@@ -57,11 +57,17 @@ def deploy(
     *,
     kubeconfig: "pulumi.Input[Any] | None" = None,
     context: "pulumi.Input[str] | None" = None,
+    wait: bool = True,
+    timeout: float | None = None,
     discard: Sequence[str] = (),
     take_over: bool = False,
+    rebalance: bool = False,
     opts: "pulumi.ResourceOptions | None" = None,
 ) -> "EnclaveComponent":
-    """Deploy from a Pulumi program, and export the endpoints and the placement. See `EnclaveComponent`."""
+    """Deploy from a Pulumi program, and export the endpoints and the placement. See `EnclaveComponent`.
+
+    Under `enclave`, flags take the place of `wait`, `timeout` and `rebalance`.
+    """
     if not isinstance(blueprint, Blueprint):
         remedy = "Give it an Enclave or a Devnet: deploy(Enclave(name=..., services=[...]))."
         raise EnclaveError.of("deploy", f"A {type(blueprint).__name__} cannot be deployed.", remedy)
@@ -73,21 +79,25 @@ def deploy(
     import pulumi
 
     from enclave_sdk.stack.component import EnclaveComponent
+    from enclave_sdk.stack.rollout import DEFAULT_TIMEOUT
 
     if pulumi.runtime.settings.get_monitor() is None:
         raise EnclaveError.of(
             "deploy", "Nothing is deploying it.", f"Run `enclave up {sys.argv[0]}` or `pulumi up`."
         )
-    # The first has a fixed name, so that renaming it is refused instead of deleting its volumes.
+    # Named by position, so that renaming an enclave is refused instead of deleting its volumes.
     root = pulumi.runtime.get_root_resource()
-    first = root not in _deployed_in
-    _deployed_in.add(root)
-    name = "enclave" if first else f"enclave-{blueprint.name}"
+    number = _deployed[root] = _deployed.get(root, 0) + 1
+    first = number == 1
+    name = "enclave" if first else f"enclave-{number}"
     component = EnclaveComponent(
         name,
         blueprint,
         kubeconfig=kubeconfig,
         context=context,
+        wait=wait,
+        timeout=timeout or DEFAULT_TIMEOUT,
+        rebalance=rebalance,
         discard=discard,
         take_over=take_over,
         opts=opts,
@@ -97,4 +107,4 @@ def deploy(
     return component
 
 
-_deployed_in: WeakSet[Any] = WeakSet()
+_deployed: WeakKeyDictionary[Any, int] = WeakKeyDictionary()

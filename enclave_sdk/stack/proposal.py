@@ -1,58 +1,25 @@
 """All that a run would do, worked out before anything is touched."""
 
 import dataclasses
-import json
-import shlex
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
-from os.path import commonprefix
+from itertools import chain
 from typing import Any, Self
 
 from enclave_sdk.cluster import kinds
 from enclave_sdk.cluster.inventory import Key, key_of
 from enclave_sdk.cluster.record import LOCAL_OWNER, Record
-from enclave_sdk.model import Blueprint, Context, EnclaveError, Expansion, Loss, Problem, labels
-from enclave_sdk.model.labels import Manifest, label
+from enclave_sdk.model import Blueprint, Context, EnclaveError, Expansion, Problem
+from enclave_sdk.model.labels import Manifest
 from enclave_sdk.placement import Plan, place
 from enclave_sdk.render import Identity, Rendering, render
 from enclave_sdk.sizing.tuned import apply_tuned
-from enclave_sdk.stack.changes import Changes, claim_problems, compare, losses
+from enclave_sdk.stack.changes import Changes, claim_problems, compare, in_stages, losses
+from enclave_sdk.stack.guards import Consent, renamed_component, trespasses
 from enclave_sdk.stack.site import Site
 
 
-@dataclass(frozen=True)
-class Consent:
-    """What the user allows beyond an ordinary change."""
-
-    discard: Sequence[str] = ()
-    """Names of the volumes or chains that may be lost, with * as a wildcard."""
-    take_over: bool = False
-    """Manage an enclave that another stack made."""
-
-    def refusals(self, at_stake: Iterable[Loss]) -> Iterator[Problem]:
-        patterns = [self.discard] if isinstance(self.discard, str) else self.discard
-        refused = defaultdict(list)
-        for name, reason in at_stake:
-            if not any(fnmatchcase(name, pattern) for pattern in patterns):
-                refused[reason].append(name)
-        for reason, names in refused.items():
-            listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-            wanted = names if len(names) <= 4 else [commonprefix(names) + "*"]  # noqa: RUF071
-            flags = " ".join(f"--discard {shlex.quote(name)}" for name in wanted)
-            yield Problem(
-                listed, reason, f"To lose it, pass {flags}, or discard={json.dumps(wanted)} in Python."
-            )
-
-    def check_owner(self, record: Record, owner: str) -> Iterator[Problem]:
-        if record.owner != owner and not self.take_over:
-            remedy = "Use that, or take it over: --take-over, or take_over=True in Python."
-            yield Problem(record.name, f"This enclave is managed by `{record.owner}`.", remedy)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Proposal:
     """A blueprint on a cluster: where its pods go, what changes, and what stands in the way."""
 
@@ -64,6 +31,10 @@ class Proposal:
     """The record as it was found, or a new one, with the proposing stack as its owner."""
     consent: Consent
 
+    def __repr__(self) -> str:
+        """Short, because the objects include Secrets."""
+        return f"Proposal({self.basis.name!r}: {self.plan.verdict}, changes: {self.changes})"
+
     @classmethod
     def make(
         cls,
@@ -71,10 +42,16 @@ class Proposal:
         site: Site,
         *,
         owner: str = LOCAL_OWNER,
+        component: str | None = None,
         consent: Consent | None = None,
         rebalance: bool = False,
     ) -> Self:
-        record = dataclasses.replace(site.record or site.new_record(blueprint.name, owner), owner=owner)
+        record = dataclasses.replace(
+            site.record or site.new_record(blueprint.name, owner),
+            owner=owner,
+            component=component,
+            own_namespace=site.owns_namespace(blueprint.name),
+        )
         identity = Identity(record.name, record.namespace, record.id, record.seed)
         has_storage = site.snapshot is None or site.snapshot.has_storage
         expansion = blueprint.expand(
@@ -102,20 +79,22 @@ class Proposal:
     @cached_property
     def objects(self) -> dict[Key, Manifest]:
         """Everything in the namespace but the record, with the workloads last."""
-        manifests = [*self.rendering.supporting, *self.plan.apply(self.rendering)]
-        manifests.sort(key=lambda manifest: kinds.Kind.of(manifest) in kinds.WORKLOADS)
+        manifests = chain(*in_stages([*self.rendering.supporting, *self.plan.apply(self.rendering)]))
         return {key_of(manifest): self.rendering.identity.seal(manifest) for manifest in manifests}
 
     @property
     def workloads(self) -> list[Manifest]:
-        return [each for each in self.objects.values() if kinds.Kind.of(each) in kinds.WORKLOADS]
+        return in_stages(self.objects.values())[1]
 
     @property
     def namespace(self) -> Manifest | None:
         """The Namespace, if it is the enclave's own."""
-        if not self.site.owns_namespace(self.basis.name):
-            return None
-        return self.rendering.identity.seal(self.rendering.namespace)
+        return self.rendering.identity.seal(self.rendering.namespace) if self.basis.own_namespace else None
+
+    @property
+    def base(self) -> list[Manifest]:
+        """What Pulumi holds besides `objects`: the enclave's own Namespace, and a handle on the record."""
+        return [*filter(None, [self.namespace]), self.basis.handle()]
 
     @cached_property
     def record(self) -> Record:
@@ -137,8 +116,12 @@ class Proposal:
     def notices(self) -> list[str]:
         notices = [*self.expansion.notices, *self.plan.notices]
         if self.site.namespace != (self.expansion.enclave.namespace or self.basis.name):
+            why = "It runs in" if self.site.record else "Without rights elsewhere, it goes in"
+            notices.append(f"{why} the namespace {self.site.namespace}.")
+        if self.site.record and self.site.record.component and self.site.record.owner != self.basis.owner:
             notices.append(
-                f"Without rights elsewhere, it goes in the context's namespace, {self.site.namespace}."
+                "The stack that managed it would still delete it. Once it is taken over, drop that stack "
+                "with `pulumi stack rm --force`, or the component with `pulumi state delete`, not by destroy."
             )
         return notices
 
@@ -153,11 +136,12 @@ class Proposal:
         problems = [] if self.plan.fits else list(self.plan.problems)
         problems += self.consent.refusals(self.expansion.losses)
         if self.site.namespace_object:
-            problems += self._trespasses()
+            problems += trespasses(self.site, self.expansion.enclave, self.objects.keys())
         if self.site.record:
             problems += self.consent.check_owner(self.site.record, self.basis.owner)
+            problems += renamed_component(self.site.record, self.basis)
             problems += self.consent.refusals(losses(self.changes, self.live))
-            problems += claim_problems(self.changes, self.objects, self.live, self._growing_classes())
+            problems += claim_problems(self.changes, self.objects, self.live, self.site.growing_classes())
         return problems
 
     @property
@@ -175,34 +159,3 @@ class Proposal:
             "sizes": sizes,
             "changes": vars(self.changes) if self.site.record else None,
         }
-
-    def _trespasses(self) -> Iterator[Problem]:
-        name, namespace = self.basis.name, self.site.namespace
-        assert self.site.namespace_object
-        holder = label(self.site.namespace_object, labels.ENCLAVE)
-        if holder not in (None, name):
-            message = f"{namespace!r} belongs to the enclave {holder!r}, and is deleted with it."
-            yield Problem("namespace", message, "Choose another namespace.")
-        elif (
-            holder is None
-            and namespace == name
-            and not (self.expansion.enclave.namespace or self.site.record)
-        ):
-            remedy = f"Rename the enclave, or deploy into it with --namespace {name} or namespace={name!r}."
-            yield Problem("name", f"The namespace {name!r} exists, and is not this enclave's.", remedy)
-        strangers = {key: each for key, each in self.site.objects.items() if key not in self.live}
-        if not self.site.record and any(label(each, labels.ENCLAVE) == name for each in strangers.values()):
-            message = "Objects of this name are running without their record."
-            yield Problem(name, message, f"Restore the record, or remove them with `enclave down {name}`.")
-            return
-        for kind, taken in sorted(self.objects.keys() & strangers.keys()):
-            message = f"It exists in {namespace!r}, and is not this enclave's."
-            yield Problem(f"{kind} {taken}", message, "Rename the service, or choose another namespace.")
-
-    def _growing_classes(self) -> set[str] | None:
-        classes = self.site.snapshot.of("StorageClass") if self.site.snapshot else []
-        return (
-            {each["metadata"]["name"] for each in classes if each.get("allowVolumeExpansion")}
-            if classes
-            else None
-        )

@@ -59,14 +59,13 @@ def make_provider(
     return pulumi.ProviderResource("kubernetes", name, settings, opts)
 
 
-def register_base(
-    prefix: str, namespace: Manifest | None, record: Manifest, opts: pulumi.ResourceOptions
-) -> pulumi.ResourceOptions:
+def register_base(prefix: str, base: list[Manifest], opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
     """Register the namespace and the record. With the options returned, they come first and go last."""
-    if namespace:
-        own = register(prefix, namespace, opts)
-        opts = opts.merge(pulumi.ResourceOptions(depends_on=[own], deleted_with=own))
-    return opts.merge(pulumi.ResourceOptions(depends_on=[register(prefix, record, opts)]))
+    for manifest in base:
+        made = register(prefix, manifest, opts)
+        holder = made if manifest["kind"] == "Namespace" else None
+        opts = opts.merge(pulumi.ResourceOptions(depends_on=[made], deleted_with=holder))
+    return opts
 
 
 def register(prefix: str, manifest: Manifest, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:

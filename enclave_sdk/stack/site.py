@@ -6,13 +6,13 @@ from typing import Self
 from enclave_sdk.cluster import kinds
 from enclave_sdk.cluster.client import Cluster, Forbidden
 from enclave_sdk.cluster.inventory import Key, is_terminating, list_objects, read_namespace
-from enclave_sdk.cluster.record import Record
+from enclave_sdk.cluster.record import Record, find_record
 from enclave_sdk.cluster.snapshot import Snapshot, take_snapshot
 from enclave_sdk.model import Blueprint, labels
-from enclave_sdk.model.labels import Manifest, label
+from enclave_sdk.model.labels import Manifest, annotation, label
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Site:
     namespace: str
     snapshot: Snapshot | None = None
@@ -39,6 +39,8 @@ class Site:
                 raise
             namespace = cluster.access.namespace
             record = Record.read(cluster, blueprint.name, namespace)
+        if not (record or blueprint.namespace) and (record := find_record(cluster, blueprint.name)):
+            namespace = record.namespace
         snapshot = take_snapshot(cluster, namespace)
         found = read_namespace(cluster, namespace)
         if found is None or is_terminating(found):
@@ -61,16 +63,22 @@ class Site:
         return self.namespace_object is None or label(self.namespace_object, labels.ENCLAVE) == enclave
 
     def ours(self) -> dict[Key, Manifest]:
-        """The enclave's objects, less its record."""
-        return objects_of(self.record, self.objects) if self.record else {}
+        """The objects that were rendered for the enclave. Controllers copy labels onto their own."""
+        return {
+            key: manifest
+            for key, manifest in self.objects.items()
+            if self.record
+            and label(manifest, labels.ENCLAVE) == self.record.name
+            and annotation(manifest, labels.DIGEST)
+            and not manifest["metadata"].get("ownerReferences")
+        }
 
-
-def objects_of(record: Record, objects: dict[Key, Manifest]) -> dict[Key, Manifest]:
-    # Controllers copy labels onto what they make, such as an Ingress's certificate.
-    return {
-        key: manifest
-        for key, manifest in objects.items()
-        if label(manifest, labels.ENCLAVE) == record.name
-        and not label(manifest, labels.RECORD)
-        and not manifest["metadata"].get("ownerReferences")
-    }
+    def growing_classes(self) -> set[str] | None:
+        """The storage classes whose volumes can grow, if the classes are known."""
+        if not (self.snapshot and self.snapshot.knows("StorageClass")):
+            return None
+        return {
+            name
+            for name, each in self.snapshot.named("StorageClass").items()
+            if each.get("allowVolumeExpansion")
+        }

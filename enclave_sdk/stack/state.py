@@ -76,17 +76,20 @@ class LocalState:
         return annotation(entry["inputs"], DIGEST) == annotation(manifest, DIGEST)
 
     def untrue(self, proposal: Proposal) -> set[Key]:
-        """The wanted objects that Pulumi is wrong about: deleted, edited, or changed by a killed run."""
+        """The objects that Pulumi is wrong about: deleted, edited, or changed by a killed run.
+
+        Pulumi deletes by name, so it must not remember one whose name may be somebody else's by now.
+        """
         disturbed = {*proposal.changes.repair, *proposal.changes.replace}
         return {
             key
-            for key in self.entries.keys() & proposal.objects.keys()
+            for key in self.entries.keys() - set(map(key_of, proposal.base))
             if key in disturbed or key not in proposal.live or not self.has(proposal.live[key])
         }
 
     def is_current(self, proposal: Proposal) -> bool:
         """Whether the cluster, the record and this state all agree with the proposal already."""
-        known = [*filter(None, [proposal.namespace]), proposal.record.handle(), *proposal.objects.values()]
+        known = [*proposal.base, *proposal.objects.values()]
         return (
             not proposal.changes
             and proposal.site.record is not None

@@ -48,7 +48,7 @@ def _apply(proposal: Proposal, engine: Engine, state: LocalState) -> None:
     def program() -> None:
         provider = make_provider("cluster", access.kubeconfig, access.context, pulumi.ResourceOptions())
         name, opts = proposal.basis.name, pulumi.ResourceOptions(provider=provider)
-        opts = register_base(name, proposal.namespace, proposal.record.handle(), opts)
+        opts = register_base(name, proposal.base, opts)
         # As an Output, so that Pulumi waits for it.
         pulumi.Output.from_input(register_in_bulk(name, pending, opts))
 

@@ -78,7 +78,9 @@ def test_a_program_runs_in_its_own_folder_and_its_prints_stay_out_of_the_yaml(ru
     (tmp_path / "neighbour_module.py").write_text(
         "from pathlib import Path\nFILES = {'/a': Path('app.conf')}"
     )
-    program = "from neighbour_module import FILES\nprint('chatter: [')\n" + GOOD.format(", files=FILES")
+    folder = "Folder(name='f', make=lambda: {'a': FILES['/a'].read_bytes()})"
+    program = "from neighbour_module import FILES\nprint('chatter: [')\n"
+    program += GOOD.format(f", files=FILES | {{'/b': {folder}}}")
     code, out, err = run(
         b"\xef\xbb\xbf" + program.replace("\n", "\r\n").encode(), "render", "--name", "other"
     )

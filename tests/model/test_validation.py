@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from enclave_sdk import (
     GeneratedSecret,
     NodeRule,
     Pair,
+    Patch,
     Port,
     Probe,
     Resources,
@@ -47,6 +49,11 @@ def pair(*members, name="p", **fields):
 
 def sharing(volume):
     return [service(name, ports={}, volumes={"/work": volume}) for name in "ab"]
+
+
+def _an_output():
+    script = "import pulumi; print(f'{pulumi.Output.from_input(1)}')"
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
 
 
 MISTAKES = {
@@ -137,6 +144,32 @@ MISTAKES = {
     "toleration with no key": (lambda: Toleration(value="x"), "key", "taint"),
     "secret in an f-string": (lambda: f"{Secret('hunter2')}", "Secret", "Wrap the whole text"),
     "secret image": (lambda: service(image=Secret("hunter2")), "image", "cannot be secret"),
+    "secret cut short": (lambda: GeneratedSecret("a")[:16], "GeneratedSecret", "Template"),
+    "secret quoted": (lambda: quote(GeneratedSecret("a")), "GeneratedSecret", "no value yet"),
+    "text with a secret quoted": (
+        lambda: service(args=[quote(f"u:{GeneratedSecret('a')}")]),
+        "args",
+        "encoded",
+    ),
+    "secret in a probe": (lambda: Probe.exec("ping", GeneratedSecret("a")), "Probe", "`env`"),
+    "secret in a patch": (
+        lambda: Patch(kind="Job", merge={"a": [Secret("hunter2")]}),
+        "merge.a",
+        "plain data",
+    ),
+    "reference in a patch": (
+        lambda: Patch(kind="Job", merge={"a": f"x{Pair.INDEX}"}),
+        "merge.a",
+        "plain data",
+    ),
+    "size in a patch": (lambda: Patch(kind="Job", merge={"limits": {"memory": "1GB"}}), "memory", "2Gi"),
+    "Output in a file's text": (
+        lambda: service(files={"/a": f"{_an_output()}"}),
+        "files./a",
+        "Output.concat",
+    ),
+    "low node port": (lambda: Expose(service="a", port="a", node_port=8545), "node_port", "30000"),
+    "URL as host": (lambda: Expose(service="a", port="a", via="Ingress", host="http://a"), "host", "scheme"),
     "short secret": (lambda: GeneratedSecret("a", length=2), "length", "8 to 1024"),
 }
 

@@ -26,6 +26,7 @@ from enclave_sdk import (
     Secret,
     Service,
     ServiceAccount,
+    Snapshot,
     Step,
     Task,
     Template,
@@ -205,6 +206,8 @@ def test_every_file_that_cannot_be_made_is_reported_at_once():
         "/attribute": Template(text="{{ service.nothing }}"),
         "/escape": Template(text="{{ service.__class__.__mro__ }}"),
         "/ip": f"ip={POD_IP}",
+        "/text": Folder(name="text", make=lambda: {"a": "not bytes"}),
+        "/crash": Folder(name="crash", make=lambda: 1 / 0),
         "/outside": Folder(name="f", make=lambda: {"../x": b""}),
     }
     with pytest.raises(EnclaveError) as error:
@@ -299,6 +302,30 @@ def test_strict_members_share_a_pod_and_its_volume_and_start_in_order():
     assert rendered.objects["Service", "p-1-second"]["spec"]["selector"]["enclave-sdk/workload"] == "p-1"
 
 
+def test_a_template_reaches_a_partner_in_the_same_pod_on_loopback():
+    second = service("b", ports={}, files={"/c": Template(text="{{ pair.members.a.addresses.http }}")})
+    rendered = Rendered(pairs=[Pair(name="p", members=[second, service("a")], together="strict")])
+    assert rendered.file("p", "/c") == b"127.0.0.1:80"
+
+
+def test_a_port_is_patched_by_its_number_and_protocol():
+    ports = [{"containerPort": 1, "hostPort": 2}, {"containerPort": 1, "protocol": "UDP", "hostPort": 3}]
+    patch = pod_patch({"containers": [{"name": "a", "ports": ports}]})
+    [container] = Rendered(service(ports={"tcp": 1, "udp": Port.udp(1)}, patches=[patch])).pods["a"][
+        "containers"
+    ]
+    assert [(each["protocol"], each["hostPort"]) for each in container["ports"]] == [("TCP", 2), ("UDP", 3)]
+
+
+def test_a_rendered_namespace_is_marked_as_ours_only_if_it_is_known_to_be_new():
+    def marks(snapshot):
+        return manifests(Enclave(name="e", services=[service()]), snapshot)[0]["metadata"]["labels"]
+
+    theirs = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "e"}}
+    assert marks(None) == marks(Snapshot([theirs])) == {}
+    assert marks(Snapshot([], listed=["Namespace"]))["enclave-sdk/enclave"] == "e"
+
+
 def pod_patch(spec, **fields):
     return Patch(kind="StatefulSet", merge={"spec": {"template": {"spec": spec}}}, **fields)
 
@@ -323,6 +350,7 @@ def test_a_patch_merges_by_name_removes_with_none_and_stays_in_its_scope():
 @pytest.mark.parametrize(
     ("patch", "said"),
     [
+        (pod_patch({"containers": {"name": "a"}}), "`containers` must be a list"),
         (Patch(kind="Deployment", merge={}), "matches no object"),
         (Patch(kind="StatefulSet", merge={"spec": {"replicas": 2}}), "replicas"),
         (Patch(kind="Service", merge={"metadata": {"labels": None}}), "labels"),

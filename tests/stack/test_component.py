@@ -139,6 +139,15 @@ def test_data_is_not_discarded_without_consent(box, project):
     assert not items(box, "persistentvolumeclaims", "kept")
 
 
+def test_renaming_the_component_is_refused_because_pulumi_would_delete_the_enclave(box, project):
+    project.write(database("named")).up()
+    before = uids(box, "persistentvolumeclaims", "named")
+    renamed = database("named", options="take_over=True").replace("deploy(", "EnclaveComponent('mine', ")
+    assert "index:Enclave::enclave" in project.write(renamed).up(fails=True)
+    project.write(renamed.replace("'mine'", "'enclave'")).up()
+    assert uids(box, "persistentvolumeclaims", "named") == before
+
+
 def test_a_switched_context_does_not_move_the_enclave(box, project, sandbox):
     project.write(database("settled")).up()
     other = sandbox("1x4cpu/16Gi")

@@ -29,7 +29,10 @@ from enclave_sdk import (
     up,
 )
 from enclave_sdk.cli import main
+from enclave_sdk.cli.loading import load
+from enclave_sdk.ethereum import Devnet, Network, Participant
 from enclave_sdk.render.documents import to_yaml
+from enclave_sdk.sandbox import Sandbox, nodes_from_spec
 from tests.stack.support import changed, everything, has_namespace, items, pairs_per_node, uids
 
 pytestmark = pytest.mark.usefixtures("pulumi_tools")
@@ -134,6 +137,47 @@ def test_growing_leaves_the_others_and_shrinking_needs_consent(box):
     assert not plan(shop("grows", 11)).changes
 
 
+def test_a_devnet_grows_and_shrinks_with_the_other_pairs_untouched(sandbox):
+    box = sandbox("3x16cpu/64Gi")
+
+    def change(*counts, **consent):
+        """The pairs whose pods changed."""
+        before = uids(box, "pods", "net")
+        kinds = zip(("geth", "reth", "besu"), counts, strict=True)
+        participants = [Participant(el=el, count=count, supernode=True) for el, count in kinds]
+        up(Devnet(name="net", participants=participants, network=Network(keys_per_node=8)), **consent)
+        return {int(name.split("-")[1]) for name in changed(before, uids(box, "pods", "net"))}
+
+    def stored():
+        parts = items(box, "secrets", "net", "enclave-sdk/folder") | items(
+            box, "configmaps", "net", "enclave-sdk/folder"
+        )
+        return {name: each.get("data") or each["binaryData"] for name, each in parts.items()}
+
+    assert change(4, 1, 4) == set(range(1, 10))
+    genesis_and_keys = stored()
+    assert change(4, 1, 7) == {10, 11, 12}
+    assert change(5, 1, 7) == {13}
+    box.add([nodes_from_spec("4x16cpu/64Gi")[-1]])
+    assert change(5, 1, 7) == set()
+    assert change(5, 0, 7, discard=["*-5-*"]) == {5}
+    assert stored() == {name: data for name, data in genesis_and_keys.items() if name != "keys-5.0"}
+
+
+def test_a_lost_node_is_planned_around(sandbox):
+    box = sandbox("3x8cpu/32Gi")
+    enclave = shop("moved", 6, db={"volumes": {}})
+    placement = up(enclave).placement
+    before = uids(box, "pods", "moved")
+    box.remove_node("node-2")
+    assert "node-2" not in up(enclave).placement.values()
+    assert changed(before, uids(box, "pods", "moved")) == {
+        f"{name}-0" for name in placement if placement[name] == "node-2"
+    }
+    up(enclave, rebalance=True)
+    assert pairs_per_node(box, "moved") == [3, 3]
+
+
 def test_a_volume_grows_in_place_and_never_shrinks_or_moves(box):
     up(single("disk", volumes={"/data": "1Gi"}))
     before = uids(box, "persistentvolumeclaims", "disk"), uids(box, "pods", "disk")
@@ -171,12 +215,11 @@ def test_what_was_deleted_or_edited_by_hand_is_noticed_and_put_right(box):
     box.kubectl("-n", "drift", "patch", "configmap", "shard-2-api-files", "-p", '{"data": null}')
     changes = plan(shop("drift", 3)).changes
     assert changes.create == [("Service", "shard-0-db")]
-    assert sorted(changes.repair) == [("ConfigMap", "shard-2-api-files"), ("StatefulSet", "shard-1-api")]
+    assert (changes.repair, changes.restart) == ([("ConfigMap", "shard-2-api-files")], ["shard-1-api"])
 
     up(shop("drift", 3))
     assert not plan(shop("drift", 3)).changes
-    template = items(box, "statefulsets", "drift")["shard-1-api"]["spec"]["template"]
-    assert template["spec"]["containers"][0]["image"] == "api:1"
+    assert items(box, "pods", "drift")["shard-1-api-0"]["spec"]["containers"][0]["image"] == "api:1"
 
 
 def test_a_state_that_missed_an_update_is_not_believed(box, tmp_path):
@@ -287,10 +330,45 @@ def test_our_namespace_stays_if_others_keep_things_in_it(box):
     up(single("lodger"))
     with pytest.raises(EnclaveError, match="belongs to the enclave 'lodger'"):
         up(shop("second", namespace="lodger"))
-    box.kubectl("-n", "lodger", "create", "secret", "generic", "precious")
-    assert "Secret precious" in down("lodger")
+    box.kubectl("-n", "lodger", "create", "secret", "generic", "my-root-ca")
+    box.kubectl("-n", "lodger", "create", "cronjob", "nightly", "--image=x", "--schedule=@yearly")
+    assert "CronJob nightly, Secret my-root-ca." in down("lodger")
     assert everything(box, "lodger") == {}
-    box.kubectl("-n", "lodger", "get", "secret", "precious")
+    box.kubectl("-n", "lodger", "get", "secret/my-root-ca", "cronjob/nightly")
+
+
+def test_a_name_that_has_become_somebody_elses_is_not_deleted(box):
+    box.kubectl("create", "namespace", "reused")
+    up(shop("tenant", 2, namespace="reused", db={"volumes": {}}))
+    for name in ("shard-0-db", "shard-1-db"):
+        box.kubectl("-n", "reused", "delete", "service", name)
+    box.kubectl("-n", "reused", "create", "service", "clusterip", "shard-1-db", "--tcp=1")
+    assert up(shop("tenant", 1, db={"volumes": {}})).namespace == "reused"
+
+    box.kubectl("-n", "reused", "delete", "service", "shard-0-db")
+    box.kubectl("-n", "reused", "create", "service", "clusterip", "shard-0-db", "--tcp=1")
+    down("tenant")
+    assert everything(box, "reused") == {}
+    box.kubectl("-n", "reused", "get", "service", "shard-0-db", "shard-1-db")
+
+
+def test_a_namespace_that_lost_its_label_is_not_deleted(box):
+    up(single("unmarked"))
+    box.kubectl("label", "namespace", "unmarked", "enclave-sdk/enclave-")
+    with pytest.raises(EnclaveError, match="kubectl label namespace unmarked"):
+        up(single("unmarked", image="db:2"))
+    down("unmarked")
+    assert (has_namespace(box, "unmarked"), everything(box, "unmarked")) == (True, {})
+
+
+def test_no_pod_restarts_until_its_new_files_are_stored(box):
+    up(shop("ordered", 4))
+    before = uids(box, "pods", "ordered")
+    refused = Patch(kind="ConfigMap", merge={"metadata": {"labels": {"not valid": "x"}}})
+    with pytest.raises(EnclaveError, match="ConfigMap"):
+        up(shop("ordered", 4, api={"files": {"/etc/api.conf": "two"}}, patches=[refused]))
+    assert uids(box, "pods", "ordered") == before
+    assert {each["metadata"]["generation"] for each in items(box, "statefulsets", "ordered").values()} == {1}
 
 
 def test_objects_without_their_record_are_not_given_new_secrets(box):
@@ -366,8 +444,10 @@ def test_no_secret_is_in_the_clear_and_the_state_is_private(box, tmp_path, capfd
     ]
     secrets = [*encoded, *(base64.b64decode(value).decode("latin-1") for value in encoded)]
     assert {"hunter2-arg", "hunter2-file"} < set(secrets)
+    proposal = plan(load(program))
     visible = [
         *capfd.readouterr(),
+        repr([proposal, proposal.site, proposal.rendering, proposal.record]),
         (tmp_path / "plan.html").read_text(),
         json.dumps([each for (plural, _), each in found.items() if plural != "secrets"]),
         *(path.read_text() for path in state_folder().rglob("*") if path.is_file()),
@@ -429,8 +509,6 @@ def test_a_second_render_cannot_be_applied_over_the_first_and_up_can_take_it_ove
 
 
 def test_a_cluster_that_is_gone_can_be_forgotten(tmp_path, monkeypatch, capfd):
-    from enclave_sdk.sandbox import Sandbox
-
     with Sandbox("1x4cpu/16Gi") as gone:
         monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
         (tmp_path / "config").write_text(gone.kubectl("config", "view", "--flatten"))
