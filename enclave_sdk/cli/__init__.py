@@ -1,5 +1,6 @@
 """The `enclave` command. Each command's module is imported only when that command runs."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -55,6 +56,8 @@ for title, commands in _COMMANDS.items():
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Manifests are millions of small objects with no cycles, which the collector would search in vain.
+    gc.set_threshold(100_000)
     try:
         return int(app(arguments))
     except KeyboardInterrupt:

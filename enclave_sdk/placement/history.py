@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from enclave_sdk.cluster.inventory import is_terminating
 from enclave_sdk.model import labels
 from enclave_sdk.model.labels import Manifest
 from enclave_sdk.placement.amounts import Amounts, add, pod_amounts
 from enclave_sdk.placement.hints import Hint
 from enclave_sdk.placement.namespace import Namespace, containers_of
 from enclave_sdk.placement.pods import Pod, rules_of
-from enclave_sdk.placement.site import Node, Site, is_finished, is_terminating, labels_of
+from enclave_sdk.placement.site import Node, Site, is_finished, labels_of
 
 
 def is_task(pod: Pod) -> bool:

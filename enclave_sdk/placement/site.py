@@ -86,10 +86,6 @@ def is_finished(pod: Manifest) -> bool:
     return (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
 
 
-def is_terminating(manifest: Manifest) -> bool:
-    return bool(manifest["metadata"].get("deletionTimestamp"))
-
-
 class Site:
     def __init__(self, snapshot: Snapshot, rendering: Rendering) -> None:
         self.snapshot, self.namespace = snapshot, rendering.identity.namespace

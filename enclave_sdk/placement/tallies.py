@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from enclave_sdk.cluster.inventory import is_terminating
 from enclave_sdk.placement.pods import LabelIndex, Pod
 from enclave_sdk.placement.selectors import PodTerm, Spread
-from enclave_sdk.placement.site import Node, Site, is_terminating
+from enclave_sdk.placement.site import Node, Site
 
 Domain = tuple[str, str]
 """A node label and its value."""

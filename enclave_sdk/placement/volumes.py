@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from enclave_sdk.cluster.inventory import is_terminating
 from enclave_sdk.model import Problem
 from enclave_sdk.model.base import suggest
 from enclave_sdk.model.labels import Manifest
@@ -18,7 +19,7 @@ from enclave_sdk.placement.selectors import (
     matches,
     node_terms,
 )
-from enclave_sdk.placement.site import Node, Site, is_terminating, labels_of, namespace_of
+from enclave_sdk.placement.site import Node, Site, labels_of, namespace_of
 from enclave_sdk.placement.words import counted, once_each, some_of
 from enclave_sdk.render import Rendering
 

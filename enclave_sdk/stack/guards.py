@@ -69,7 +69,7 @@ def trespasses(site: Site, enclave: Enclave, wanted: Collection[Key]) -> Iterato
 
 
 def renamed_component(found: Record, wanted: Record) -> Iterator[Problem]:
-    """Pulumi would adopt the objects under the new name, and then delete them under the old, aliases or not."""
+    """Pulumi would adopt the objects under the new name and delete them under the old, aliases or not."""
     if found.owner == wanted.owner and found.component != wanted.component:
         remedy = (
             "Keep the component's name and parent, or run `pulumi destroy` first, which discards its data."
