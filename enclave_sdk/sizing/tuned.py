@@ -100,6 +100,7 @@ def apply_tuned(expansion: Expansion, path: Path | None) -> Expansion:
     tuned, enclave = read_tuned(path), expansion.enclave
     layout = enclave.layout()
     given = overrides_by_instance(enclave, layout)
+    conflicts: list[str]
     overrides, conflicts, used = dict(enclave.overrides), [], 0
     for name in (name for name in tuned if name in layout.by_name):
         figures: dict[str, str] = {}
