@@ -54,6 +54,7 @@ def _run(path: Path) -> list[Handed]:
     """As Pulumi would: in its own folder, from which it can import. Its prints stay out of our output."""
     program = path.resolve()
     sys.path.insert(0, str(program.parent))
+    ours, sys.argv = sys.argv, [str(program)]
     try:
         with (
             chdir(program.parent),
@@ -64,11 +65,16 @@ def _run(path: Path) -> list[Handed]:
             runpy.run_path(str(program), run_name="__main__")
     except EnclaveError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        # `sys.exit(main())` ends the program, and must not end the command as if it had succeeded.
+        if isinstance(error, SystemExit) and not error.code:
+            return handed
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(program)]
         line = lines[-1] if lines else getattr(error, "lineno", "")
         raise EnclaveError.of(f"{path}:{line}", f"{type(error).__name__}: {error}") from None
+    finally:
+        sys.argv = ours
     return handed
 
 

@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -68,7 +69,7 @@ AS_WRITTEN = Adjustments()
 
 def read_nodes(nodes: str) -> Snapshot:
     """A snapshot file, or a short description of nodes."""
-    if "cpu/" in nodes.lower() and not Path(nodes).exists():
+    if re.search(r"cpus?\s*/", nodes, re.IGNORECASE) and not Path(nodes).exists():
         from enclave_sdk.sandbox import nodes_from_spec
 
         return Snapshot(nodes_from_spec(nodes))

@@ -13,8 +13,10 @@ from enclave_sdk.cli.options import AS_WRITTEN, HERE, Adjustments, File, Nodes, 
 from enclave_sdk.cluster.client import Cluster
 from enclave_sdk.cluster.snapshot import Snapshot, take_snapshot
 from enclave_sdk.model.labels import ENCLAVE, label
+from enclave_sdk.placement.manifests import unhinted
 from enclave_sdk.sandbox import NOTICE, Sandbox
 from enclave_sdk.stack import api
+from enclave_sdk.stack.proposal import Proposal
 from enclave_sdk.stack.state import LocalState
 
 _DEFAULT_NODES = "2x8cpu/32Gi"
@@ -41,7 +43,9 @@ def rehearse(
         proposal = api.plan(blueprint, Cluster.connect(box.kubeconfig))
         try:
             show(console(), proposal)
-            deploy_and_report(proposal, timeout=120)
+            if lacking := _lacking(proposal):
+                note(f"The sandbox runs {lacking}, so some pods stay Pending, and none is waited for.")
+            deploy_and_report(proposal, timeout=None if lacking else 120)
             if keep:
                 _hold(box)
         finally:
@@ -50,14 +54,23 @@ def rehearse(
 
 def sandbox(*, cluster: Nodes = _DEFAULT_NODES, copy: Copy = False, where: Where = HERE) -> None:
     """Run a control plane with simulated nodes until Ctrl-C."""
-    snapshot = _nodes(cluster, copy, where, where.namespace or "default")
+    snapshot = _nodes(cluster, copy, where, where.namespace)
     note(NOTICE)
     with Sandbox(snapshot.items, storage=snapshot.has_storage) as box:
         _hold(box)
 
 
-def _nodes(nodes: str | None, copy: bool, where: Where, namespace: str) -> Snapshot:
+def _nodes(nodes: str | None, copy: bool, where: Where, namespace: str | None) -> Snapshot:
     return take_snapshot(where.connect(), namespace) if copy else read_nodes(nodes or _DEFAULT_NODES)
+
+
+def _lacking(proposal: Proposal) -> str | None:
+    """What would bind some of the pods on a real cluster, and does not run in a sandbox."""
+    if proposal.plan.scale_up:
+        return "no autoscaler"
+    named = {unhinted(each)["spec"].get("schedulerName") for each in proposal.rendering.workloads}
+    others = named - {None, "default-scheduler"}
+    return f"no scheduler named {min(others)}" if others else None
 
 
 def _hold(box: Sandbox) -> None:

@@ -37,12 +37,10 @@ def export(name: Name, folder: NewFolder = None, /, *, where: Where = HERE) -> N
 def snapshot(*, where: Where = HERE) -> None:
     """Print the cluster as JSON for `enclave plan --cluster`, with no secret, variable or argument.
 
-    Quotas, limits and claims are those of --namespace.
+    It holds every namespace's quotas, limits and claims, or only those of --namespace.
     """
-    cluster = where.connect()
-    namespace = where.namespace or cluster.access.namespace or "default"
-    check_name("any", namespace)
-    taken = take_snapshot(cluster, namespace)
+    check_name("any", where.namespace)
+    taken = take_snapshot(where.connect(), where.namespace)
     if taken.unreadable:
         note(f"You may not list these across the cluster: {', '.join(sorted(taken.unreadable))}.")
     print_json({"apiVersion": "v1", "kind": "List", "items": taken.redacted()})

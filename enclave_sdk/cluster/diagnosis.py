@@ -42,7 +42,8 @@ class Diagnosis:
 
     def for_showing(self, scrubber: Scrubber, pod: Manifest | None) -> Self:
         """With only the last lines of the log, and no secret or control code."""
-        if not (self.log or self.crashed_at):
+        # The message of a failing probe quotes what its command printed.
+        if not (self.log or self.crashed_at or self.reason == "NotReady"):
             return replace(self, message=printable(self.message))
         scrub = scrubber.for_pod(pod)
         lines = map(printable, scrub(self.log).splitlines()[-_LOG_LINES:])

@@ -85,8 +85,8 @@ def _pieces(content: bytes, lines: bool = True) -> Iterator[str]:
 def _secrets_named(spec: Any) -> Iterator[str]:
     if isinstance(spec, dict):
         for key, value in spec.items():
-            if key in ("secret", "secretRef", "secretKeyRef"):
-                yield value.get("name") or value.get("secretName")
+            if key in ("secret", "secretRef", "secretKeyRef") and isinstance(value, dict):
+                yield value.get("name") or value.get("secretName", "")
             else:
                 yield from _secrets_named(value)
     elif isinstance(spec, list):

@@ -109,18 +109,19 @@ _IN_OUR_NAMESPACE = (
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
-def take_snapshot(cluster: "Cluster", namespace: str) -> Snapshot:
-    """One call for each kind, all at once. A kind that we may not list is marked unreadable."""
+def take_snapshot(cluster: "Cluster", namespace: str | None) -> Snapshot:
+    """For an enclave in `namespace`, or with None in any. A kind that we may not list is marked so."""
     from enclave_sdk.cluster.client import Forbidden, NotFound
     from enclave_sdk.cluster.kinds import Kind
 
+    own = namespace or cluster.access.namespace or "default"
     unreadable: set[str] = set()
     unserved: set[str] = set()
 
     def read(kind: Kind) -> list[Manifest]:
         if kind.name == "PodGroup":
             try:
-                cluster.call("GET", kind.path(namespace), {"limit": 1})
+                cluster.call("GET", kind.path(own), {"limit": 1})
             except NotFound:
                 unserved.add(kind.name)
             return []
@@ -131,8 +132,10 @@ def take_snapshot(cluster: "Cluster", namespace: str) -> Snapshot:
 
     def read_our_own(kind: Kind) -> list[Manifest]:
         if kind.name == "Namespace":
-            return list(filter(None, [cluster.get(kind, namespace)]))
-        return cluster.list(kind, namespace, fields=_UNFINISHED) if kind.name == "Pod" else []
+            return list(filter(None, [cluster.get(kind, own)]))
+        if (kind.api_version, kind.name) in _IN_OUR_NAMESPACE and not namespace:
+            return cluster.list(kind, own)
+        return cluster.list(kind, own, fields=_UNFINISHED) if kind.name == "Pod" else []
 
     def read_permitted(kind: Kind) -> list[Manifest]:
         for attempt in (read, read_our_own):
@@ -151,7 +154,7 @@ def take_snapshot(cluster: "Cluster", namespace: str) -> Snapshot:
 
 
 _NEEDED = {"Node": "status", "StorageClass": "provisioner"} | dict.fromkeys(
-    ("Pod", "DaemonSet", "Job", "PersistentVolume", "PersistentVolumeClaim", "CSINode", "LimitRange"), "spec"
+    ("Pod", "DaemonSet", "Job", "PersistentVolume", "PersistentVolumeClaim", "LimitRange"), "spec"
 )
 
 

@@ -51,7 +51,7 @@ def wait_ready(
     stopped = [part.name for part in parts if part.is_stopped]
     if stopped and (names or len(stopped) == sum(not part.is_task for part in parts)):
         raise EnclaveError.of(stopped[0] if names else record.name, "It is stopped.", "Run `enclave start`.")
-    wait_for(cluster, parts, max(round(timeout - (time.monotonic() - began)), 0), progress)
+    wait_for(cluster, parts, max(round(timeout - (time.monotonic() - began), 0), 0), progress)
 
 
 def wait_finalized(

@@ -70,7 +70,7 @@ class Storage:
         self._limits: dict[str, dict[str, int]] = defaultdict(dict)
         self._topology_keys: dict[str, set[str]] = defaultdict(set)
         for name, node in self._snapshot.named("CSINode").items():
-            for driver in node["spec"].get("drivers") or ():
+            for driver in (node.get("spec") or {}).get("drivers") or ():
                 self._topology_keys[driver["name"]].update(driver.get("topologyKeys") or ())
                 if (limit := (driver.get("allocatable") or {}).get("count")) is not None:
                     self._limits[driver["name"]][name] = limit

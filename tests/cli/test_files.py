@@ -46,6 +46,8 @@ def test_every_example_plans_and_renders_with_no_pulumi(example, capfd, monkeypa
         ("x = 1\ny = (", "program.py:2: SyntaxError"),
         ("import os\nos.environ['NO_SUCH_VARIABLE']", "program.py:2: KeyError"),
         ("x = 1", "calls `deploy` 0 times"),
+        ("raise SystemExit", "calls `deploy` 0 times"),
+        (GOOD.format("") + "raise SystemExit('Set TOKEN.')", "program.py:3: SystemExit: Set TOKEN."),
         (GOOD.format("") * 2, "calls `deploy` 2 times"),
         ("from enclave_sdk import deploy\ndeploy('e')", "A str cannot be deployed"),
         (GOOD.format("").strip() + ".endpoints", "only inside a Pulumi program"),
@@ -92,6 +94,21 @@ def test_a_program_runs_in_its_own_folder_and_its_prints_stay_out_of_the_yaml(ru
     assert "Secrets in the clear" in err
 
 
+def test_a_program_may_be_written_as_a_script(run, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["enclave", "plan", "program.py"])
+    program = "import argparse, sys\nargparse.ArgumentParser().parse_args()\n"
+    code, out, _ = run(
+        program + GOOD.format(", size='huge'") + "sys.exit(0)", "plan", "--cluster", "1x1cpu/1Gi"
+    )
+    assert (code, "It does not fit." in out) == (1, True)
+    assert sys.argv == ["enclave", "plan", "program.py"]
+
+
+@pytest.mark.parametrize("nodes", ["2x4cpus/16Gi", "2 x 4 CPU / 16GiB"])
+def test_nodes_are_described_as_people_type_them(run, nodes):
+    assert "It fits, on 1 of 2 nodes." in run(GOOD.format(""), "plan", "--cluster", nodes)[1]
+
+
 def test_what_does_not_fit_is_refused_until_it_is_scaled_down(run):
     program = GOOD.format(", size='huge'")
     for command in ("plan", "render"):
@@ -133,3 +150,17 @@ def test_up_asks_first_and_rehearse_shows_where_pods_land(run, sandbox, pulumi_t
     assert "node-1: a\n  1 of 1 pods are on their planned node." in out
     assert "No container runs here" in err
     assert not box.api.get("/api/v1/namespaces/e")
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ("placement=Placement(pools=[Pool(max_nodes=2, cpu=16, memory='64Gi')])", "no autoscaler"),
+        ("scheduler_name='volcano', scale=0.1", "no scheduler named volcano"),
+    ],
+    ids=["autoscaler", "scheduler"],
+)
+def test_rehearse_does_not_wait_for_what_a_sandbox_lacks(run, kubernetes_tools, pulumi_tools, settings, said):
+    program = GOOD.format(", size='huge'").replace("]))", f"], {settings}))")
+    code, out, err = run(program, "rehearse", "--cluster", "1x2cpu/8Gi")
+    assert (code, "e is applied" in out, said in err) == (0, True, True)

@@ -30,6 +30,7 @@ from enclave_sdk import (
 )
 from enclave_sdk.cli import main
 from enclave_sdk.cluster import kinds
+from enclave_sdk.cluster.diagnosis import diagnose
 from enclave_sdk.cluster.scrubbing import Scrubber
 from enclave_sdk.ethereum import Devnet, Network, Participant
 from enclave_sdk.operate import chain
@@ -240,6 +241,31 @@ def test_a_snapshot_plans_like_the_cluster_and_holds_no_value(shop, tmp_path, ca
     (tmp_path / "cluster.json").write_text(text)
     other = SHOP.replace(name="other")
     assert plan(other, read_snapshot(tmp_path / "cluster.json")).plan.loads == plan(other).plan.loads
+
+
+def test_a_snapshot_serves_any_namespace_unless_one_is_named(shop, tmp_path, capsys):
+    assert main(["snapshot"]) == 0
+    (tmp_path / "cluster.json").write_text(capsys.readouterr().out)
+    assert [each.exists for each in plan(SHOP, read_snapshot(tmp_path / "cluster.json")).plan.volumes] == [
+        True
+    ]
+    assert main(["snapshot", "-n", "default"]) == 0
+    assert "PersistentVolumeClaim" not in {
+        each["kind"] for each in json.loads(capsys.readouterr().out)["items"]
+    }
+
+
+def test_what_a_probe_prints_is_quoted_without_secrets(shop):
+    pod = shop.cluster.get(kinds.POD, "web-0", "shop") | {"status": {"phase": "Running"}}
+    pod["spec"]["nodeSelector"] = {"secret": "a label, not a reference"}
+    event = {"reason": "Unhealthy", "message": "Readiness probe failed: bad login app:hunter2-token@db"}
+    shown = diagnose(pod, [event]).for_showing(Scrubber(shop.cluster, "shop", shop.record.id), pod)
+    assert shown.message.endswith("bad login app:[secret]@db.")
+
+
+def test_a_wait_may_have_no_limit(shop, capsys):
+    assert main(["wait", "shop", "--timeout", "inf"]) == 0
+    assert capsys.readouterr().out == "shop is ready.\n"
 
 
 def test_status_makes_the_same_calls_at_any_size(box, monkeypatch, tmp_path):

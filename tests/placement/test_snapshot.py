@@ -70,6 +70,14 @@ def test_unknown_differs_from_none_even_after_redaction():
         assert snapshot.has_storage == Snapshot(snapshot.redacted()).has_storage == has_storage
 
 
+def test_a_saved_snapshot_of_a_cluster_with_no_csi_driver_is_read(tmp_path):
+    live = Snapshot(
+        [*nodes("1x4cpu/16Gi"), storage_class(), item("CSINode", "node-1", spec={"drivers": None})]
+    )
+    (path := tmp_path / "cluster").write_text(json.dumps(live.redacted()))
+    assert Planned(enclave(pairs(1)), read_snapshot(path)).verdict == "fits"
+
+
 def test_redaction_drops_what_the_planner_does_not_read():
     private = [item(kind, "a", "b", data={"status": "hunter2"}) for kind in ("Secret", "ConfigMap")]
     assert "hunter2" not in json.dumps(
