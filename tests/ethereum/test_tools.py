@@ -335,7 +335,7 @@ def test_planning_makes_no_genesis_and_derives_no_validator_key(monkeypatch):
     monkeypatch.setattr("enclave_sdk.ethereum.keys.validators._keyring", None)
     blueprint = devnet(*(kind() for kind in KINDS))
     assert plan(blueprint, Snapshot([])).plan.fits
-    with pytest.raises(TypeError, match="not callable"):
+    with pytest.raises(EnclaveError, match="not callable"):
         manifests(blueprint)
 
 
