@@ -1,7 +1,7 @@
 """One node of a devnet as a pair of ordinary services."""
 
 import hmac
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,10 @@ from enclave_sdk.ethereum import peering
 from enclave_sdk.ethereum.clients.definition import Facts, KeyHolder, LogLevel, Peer, fill
 from enclave_sdk.ethereum.keys import Layout, keystore_files, prepare
 from enclave_sdk.ethereum.memory import Memory
+from enclave_sdk.ethereum.overrides import overridden, pod_settings, take, within
 from enclave_sdk.ethereum.participant import Process
 from enclave_sdk.ethereum.tool import Attachment, Chain, Endpoint, Node
+from enclave_sdk.ethereum.values import FIRST_ACCOUNT
 from enclave_sdk.ethereum.workload import volume_size, workload
 from enclave_sdk.model import (
     POD_IP,
@@ -26,11 +28,9 @@ from enclave_sdk.model import (
     Step,
     host,
 )
-from enclave_sdk.model.settings import PodSettings
 from enclave_sdk.model.values import MARK, references_in
 
 ROLE_LABEL, CLIENT_LABEL = "ethereum/role", "ethereum/client"
-FEE_RECIPIENT = "0x8943545177806ED17B9F23F0a21ee5948eCaa776"
 KEYMANAGER_PORT = 5056
 _DATA, _GENESIS, _JWT, _TOKEN = "/data", "/network-configs", "/jwt/jwtsecret", "/keymanager/token"
 _PREFIXES = {"execution": "el", "beacon": "cl", "validator": "vc", "signer": "signer"}
@@ -108,7 +108,7 @@ class Wiring:
             "minimal": network.preset == "minimal",
             "seconds_per_slot": network.seconds_per_slot,
             "gas_limit": network.gas_limit,
-            "fee_recipient": FEE_RECIPIENT,
+            "fee_recipient": FIRST_ACCOUNT,
             "peer_scoring": self.peer_scoring,
         }
 
@@ -168,7 +168,7 @@ class Wiring:
         ]
         more = pod_settings(process)
         if isinstance(client, Peer) and chain.genesis:
-            given, theirs = _take(client.bootnodes, theirs)
+            given, theirs = take(client.bootnodes, theirs)
             if client.has_shell:
                 command, init = [*peering.launcher(client), *command], init or [_PULL]
             elif given:
@@ -187,7 +187,7 @@ class Wiring:
             name=endpoint.service,
             image=process.image or client.image_for(chain.network.preset),
             command=command,
-            args=_overridden(client.arguments(facts), theirs),
+            args=overridden(client.arguments(facts), theirs),
             env={"HOME": _DATA, **env, **process.env},
             ports=ports,
             files=files | dict(process.files),
@@ -223,43 +223,3 @@ def _host_and_port(url: str, node: Node, attachments: Sequence[Attachment]) -> t
                 return host(service), member.listening[port].number
     plain = urlsplit(url) if MARK not in url else None
     return (plain.hostname, plain.port) if plain else (None, None)
-
-
-def _overridden(ours: list[str], theirs: Sequence[Any]) -> list[Any]:
-    """Many clients refuse a flag that is given twice."""
-    if not theirs:
-        return ours
-    stated = {arg.partition("=")[0] for arg in theirs if isinstance(arg, str)}
-    return [*(flag for flag in ours if flag.partition("=")[0] not in stated), *theirs]
-
-
-def _take(flag: str, args: list[Any]) -> tuple[list[str], list[Any]]:
-    """The values given for `flag`, and the other arguments."""
-    values, others, words = [], [], iter(args)
-    for word in words:
-        if word == flag:
-            values.append(str(next(words, "")))
-        elif isinstance(word, str) and word.startswith(f"{flag}="):
-            values.append(word.partition("=")[2])
-        else:
-            others.append(word)
-    return values, others
-
-
-def pod_settings(holder: PodSettings) -> dict[str, Any]:
-    return {name: getattr(holder, name) for name in holder.model_fields_set & _POD_SETTINGS}
-
-
-_POD_SETTINGS = set(PodSettings.model_fields)
-
-
-def within(outer: dict[str, Any], service: Service) -> dict[str, Any]:
-    """The settings that a service would get from a pair with `outer`."""
-    merged: dict[str, Any] = {}
-    for name, value in outer.items():
-        own = getattr(service, name)
-        if isinstance(value, Mapping):
-            merged[name] = {**value, **own}
-        else:
-            merged[name] = (*value, *own) if isinstance(value, tuple) else own or value
-    return merged

@@ -14,6 +14,7 @@ from enclave_sdk.ethereum.spec import FORKS, Fork
 from enclave_sdk.ethereum.values import (
     DEFAULT_MNEMONIC,
     ETHER,
+    FIRST_ACCOUNT,
     GWEI,
     NEVER,
     Address,
@@ -47,7 +48,6 @@ PUBLIC_NETWORKS: tuple[PublicName, ...] = get_args(PublicName)
 WithdrawalType = Literal["0x00", "0x01", "0x02"]
 GasLimit = Annotated[Positive, Field(ge=5000, lt=2**63)]
 
-_FIRST_ACCOUNT = "0x8943545177806ED17B9F23F0a21ee5948eCaa776"
 _PUBLIC: dict[str, dict[str, Any]] = {
     "mainnet": {
         "chain_id": 1,
@@ -120,7 +120,7 @@ class ValidatorGroup(Model):
     balance: Wei = 32 * ETHER
     """Below 32 ETH a validator is registered but not active."""
     withdrawal_type: WithdrawalType = "0x00"
-    withdrawal_address: Address = _FIRST_ACCOUNT
+    withdrawal_address: Address = FIRST_ACCOUNT
     status: Literal["active", "slashed", "exited"] = "active"
 
     @property
@@ -183,7 +183,7 @@ class Network(Model):
     validator_balance: Wei = 32 * ETHER
     withdrawal_type: WithdrawalType = "0x00"
     """A BLS key (`0x00`), `withdrawal_address` (`0x01`), or that address with compounding (`0x02`)."""
-    withdrawal_address: Address = _FIRST_ACCOUNT
+    withdrawal_address: Address = FIRST_ACCOUNT
     """By default the first account of the default mnemonic."""
     extra_validators: Many[ValidatorGroup] = ()
     """Further genesis validators, which no participant runs."""

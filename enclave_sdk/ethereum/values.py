@@ -19,6 +19,8 @@ DEFAULT_MNEMONIC = (
     "volcano long crawl hungry vocal artwork sniff fantasy very lucky have athlete"
 )
 """ethereum-package's mnemonic. Everyone knows it, so its keys protect nothing."""
+FIRST_ACCOUNT = "0x8943545177806ED17B9F23F0a21ee5948eCaa776"
+"""Of that mnemonic. It gets the fees, and by default the withdrawals."""
 
 _HEX = re.compile(r"0[xX]([0-9a-fA-F]*)")
 _AMOUNT = re.compile(r"([0-9]+(?:\.[0-9]+)?) *(wei|gwei|eth|ether|)", re.IGNORECASE)

@@ -6,7 +6,7 @@ from typing import Any
 
 from enclave_sdk.ethereum import clients
 from enclave_sdk.ethereum.clients import ExecutionClient, profiles
-from enclave_sdk.ethereum.members import pod_settings
+from enclave_sdk.ethereum.overrides import pod_settings
 from enclave_sdk.ethereum.participant import Consensus, Execution, Participant
 from enclave_sdk.ethereum.tool import Chain, Node
 from enclave_sdk.ethereum.tools.asking import ASKING, few_executions

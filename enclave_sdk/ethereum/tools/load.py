@@ -9,7 +9,7 @@ from enclave_sdk.ethereum.tool import Chain, Node
 from enclave_sdk.ethereum.tools.mev import Mev
 from enclave_sdk.ethereum.tools.program import (
     DATA,
-    ExecutionProgram,
+    SpendingProgram,
     after_execution,
     document,
     executing,
@@ -17,10 +17,9 @@ from enclave_sdk.ethereum.tools.program import (
     listed,
     profile,
     rpc_url,
-    spending_problems,
 )
 from enclave_sdk.ethereum.tools.snooper import Snooper
-from enclave_sdk.model import Problem, Scratch, Secret, Service
+from enclave_sdk.model import Scratch, Secret, Service
 from enclave_sdk.model.base import Many, Model
 
 _FUZZ_ACCOUNT, _SPAMOOR_ACCOUNT, _RAKOON_ACCOUNT = 3, 13, 14
@@ -39,17 +38,13 @@ class Spammer(Model):
     """The scenario's own settings, such as {"throughput": 50}."""
 
 
-class Spamoor(ExecutionProgram):
+class Spamoor(SpendingProgram):
     """Sends transactions through every execution client, with a web page, as the service `spamoor`."""
 
     spammers: Many[Spammer] | None = None
     """By default 50 transfers a slot and, from Deneb on, 2 blob transactions."""
     defaults: Many[str] = ("regular-chain-load",)
     """The keys of Spamoor's built-in spammers to start as well."""
-
-    def check(self, chain: Chain) -> Iterator[Problem]:
-        yield from super().check(chain)
-        yield from spending_problems(self, chain)
 
     def services(self, chain: Chain) -> Sequence[Service]:
         network, nodes, snooper = chain.network, executing(chain), listed(chain, Snooper)
@@ -113,12 +108,8 @@ def _host(node: Node, snooper: Snooper | None) -> str:
     return f"group({','.join(groups)})name({node.name}){url}\n"
 
 
-class TxFuzz(ExecutionProgram):
+class TxFuzz(SpendingProgram):
     """Sends transactions with random code to the first execution client, as the service `tx-fuzz`."""
-
-    def check(self, chain: Chain) -> Iterator[Problem]:
-        yield from super().check(chain)
-        yield from spending_problems(self, chain)
 
     def services(self, chain: Chain) -> Sequence[Service]:
         node = first_running(executing(chain))
@@ -135,7 +126,7 @@ class TxFuzz(ExecutionProgram):
         ]
 
 
-class Rakoon(ExecutionProgram):
+class Rakoon(SpendingProgram):
     """Sends mutated transactions of one type to the first execution client, as the service `rakoon`."""
 
     tx_type: Literal["legacy", "eip2930", "eip1559", "eip7702"] = "eip7702"
@@ -144,10 +135,6 @@ class Rakoon(ExecutionProgram):
     seed: NonNegativeInt | None = None
     poll_interval: PositiveInt | None = None
     """Seconds between its looks at the gas price."""
-
-    def check(self, chain: Chain) -> Iterator[Problem]:
-        yield from super().check(chain)
-        yield from spending_problems(self, chain)
 
     def services(self, chain: Chain) -> Sequence[Service]:
         node = first_running(executing(chain))

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from enclave_sdk.ethereum.members import pod_settings, within
 from enclave_sdk.ethereum.network import Network
+from enclave_sdk.ethereum.overrides import pod_settings, within
 from enclave_sdk.ethereum.participant import Participant
 from enclave_sdk.ethereum.tool import Attachment, Chain, Node, Tool
 from enclave_sdk.ethereum.tools.program import Options, beside, executing, listed, profile

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PositiveInt
 
-from enclave_sdk.ethereum.members import pod_settings
+from enclave_sdk.ethereum.overrides import pod_settings
 from enclave_sdk.ethereum.tool import Attachment, Chain, Node
 from enclave_sdk.ethereum.tools.dashboard import DATASOURCE, dashboard
 from enclave_sdk.ethereum.tools.program import (

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import Field, PositiveInt
 
-from enclave_sdk.ethereum.members import pod_settings
+from enclave_sdk.ethereum.overrides import overridden, pod_settings
 from enclave_sdk.ethereum.tool import Chain, Node, Tool
-from enclave_sdk.model import Cost, Problem, Profile, Resources, Secret, Service
+from enclave_sdk.model import Cost, Problem, Profile, Resources, Service
 from enclave_sdk.model.base import Many
 from enclave_sdk.model.names import EnvName
 from enclave_sdk.model.settings import PodSettings
@@ -31,8 +31,7 @@ class Options(PodSettings):
 
     def following(self, ours: Sequence[Any]) -> list[Any]:
         """`args`, after those of `ours` that they do not replace."""
-        stated = {flag for arg in self.args if (flag := _flag(arg)).startswith("-")}
-        return [*(arg for arg in ours if _flag(arg) not in stated), *self.args]
+        return overridden(ours, self.args)
 
     def service(self, chain: Chain, name: str, image: Image, **fields: Any) -> Service:
         """A service with `fields`, and these options laid over them."""
@@ -48,11 +47,6 @@ class Options(PodSettings):
             **settings,
             **fields,
         )
-
-
-def _flag(arg: Any) -> str:
-    text = arg.value if isinstance(arg, Secret) else arg
-    return text.partition("=")[0] if isinstance(text, str) else ""
 
 
 class Program(Tool, Options):
@@ -75,6 +69,14 @@ class ExecutionProgram(Program):
         if not any(node.el for node in chain.nodes):
             remedy = "Give a participant an `el`, or remove the tool."
             yield Problem(self.field, "It needs an execution client.", remedy)
+
+
+class SpendingProgram(ExecutionProgram):
+    """A tool that sends transactions from an account of the network's mnemonic."""
+
+    def check(self, chain: Chain) -> Iterator[Problem]:
+        yield from super().check(chain)
+        yield from spending_problems(self, chain)
 
 
 class PairProgram(Program):
