@@ -28,6 +28,7 @@ from enclave_sdk.cli.plan_view import show_plan
 from enclave_sdk.cluster.access import Unreachable
 from enclave_sdk.cluster.snapshot import take_snapshot
 from enclave_sdk.model import EnclaveError
+from enclave_sdk.placement.words import counted
 from enclave_sdk.stack import api
 from enclave_sdk.stack.proposal import Proposal
 from enclave_sdk.stack.rollout import DEFAULT_TIMEOUT, Deployment
@@ -150,7 +151,7 @@ def down(
             "name", "No enclave is named.", "Name one from `enclave ls`, or give --older-than."
         )
     if forget:
-        print(f"Deleted {api.forget(name)} local states of {name}. No cluster was touched.")
+        print(f"Deleted {counted(api.forget(name), 'local state')} of {name}. No cluster was touched.")
         return
     try:
         cluster = where.connect(name)

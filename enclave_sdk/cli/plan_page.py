@@ -8,10 +8,11 @@ from enclave_sdk.cli import plan_summary
 from enclave_sdk.cli.plan_summary import Share, Summary, combined
 from enclave_sdk.model.text import natural
 from enclave_sdk.placement import Plan
+from enclave_sdk.placement.words import counted
 from enclave_sdk.render import Rendering
 
 _MOST_CARDS = 12
-_HELPERS = ("count", "folded", "fullness", "further_resources", "label", "rounded", "source_of")
+_HELPERS = ("folded", "fullness", "further_resources", "label", "rounded", "source_of")
 
 
 def plan_html(plan: Plan, rendering: Rendering) -> str:
@@ -23,6 +24,7 @@ def plan_html(plan: Plan, rendering: Rendering) -> str:
     loads = sorted(plan.loads, key=lambda load: (load.new, natural(load.name)))
     return page.render(
         {name: getattr(plan_summary, name) for name in _HELPERS},
+        counted=counted,
         plan=plan,
         identity=rendering.identity,
         summary=Summary(plan, rendering),

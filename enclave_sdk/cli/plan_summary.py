@@ -8,7 +8,8 @@ from typing import NamedTuple
 from enclave_sdk.model.quantities import GIB, MIB, to_bytes
 from enclave_sdk.model.text import natural
 from enclave_sdk.placement import NodeLoad, Plan
-from enclave_sdk.placement.amounts import pod_amounts, total_of
+from enclave_sdk.placement.amounts import is_size, pod_amounts, total_of
+from enclave_sdk.placement.words import counted
 from enclave_sdk.render import Rendering
 from enclave_sdk.sizing import Sized
 
@@ -41,15 +42,11 @@ class SizeGroup(NamedTuple):
     sized: Sized
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def rounded(resource: str, amount: int) -> str:
     """Three figures or so."""
     if resource == "cpu":
         value, unit = amount / 1000, ""
-    elif resource == "memory" or resource.endswith("storage") or resource.startswith("hugepages-"):
+    elif is_size(resource):
         scales = (("Ti", 1024 * GIB), ("Gi", GIB), ("Mi", MIB))
         value, unit = next(((amount / size, name) for name, size in scales if amount >= size), (0, ""))
     else:
@@ -114,10 +111,10 @@ class Summary:
 
     @property
     def contents(self) -> str:
-        pairs = [count(len(self._members), "pair")] if self._members else []
+        pairs = [counted(len(self._members), "pair")] if self._members else []
         total = total_of(pod_amounts(each.template["spec"]) for each in self.rendering.workloads)
         needs = ", ".join(f"{rounded(name, amount)} {label(name)}" for name, amount in total.items())
-        return f"{', '.join([*pairs, count(len(self._pair_of), 'pod')])}; {needs}"
+        return f"{', '.join([*pairs, counted(len(self._pair_of), 'pod')])}; {needs}"
 
     @property
     def verdict(self) -> str:
@@ -125,10 +122,10 @@ class Summary:
         used = sum(1 for load in plan.loads if load.workloads)
         if plan.verdict == "fits":
             among = "" if used == len(plan.loads) else f"{used:,} of "
-            return f"It fits, on {among}{count(len(plan.loads), 'node')}."
+            return f"It fits, on {among}{counted(len(plan.loads), 'node')}."
         if plan.verdict == "scale-up":
             added = sum(each.nodes for each in plan.scale_up)
-            return f"It fits after scale-up, with {count(added, 'more node')}."
+            return f"It fits after scale-up, with {counted(added, 'more node')}."
         return {
             "does-not-fit": "It does not fit.",
             "gave-up": "The planner gave up: it found no placement, and has not shown that there is none.",
@@ -153,9 +150,9 @@ class Summary:
             total = rounded("storage", sum(to_bytes(size) * number for (size, _), number in new.items()))
             kinds = [f"{n:,} x {size} ({kind or 'default class'})" for (size, kind), n in new.most_common(6)]
             more = ", ..." if len(new) > len(kinds) else ""
-            yield f"{count(new.total(), 'volume')} to be made, {total} in all: {', '.join(kinds)}{more}."
+            yield f"{counted(new.total(), 'volume')} to be made, {total} in all: {', '.join(kinds)}{more}."
         if kept := len(self.plan.volumes) - new.total():
-            yield f"{count(kept, 'volume')} kept."
+            yield f"{counted(kept, 'volume')} kept."
 
     def sizes(self) -> list[SizeGroup]:
         groups: dict[object, SizeGroup] = {}

@@ -11,7 +11,6 @@ from enclave_sdk.cli.plan_summary import (
     Share,
     Summary,
     combined,
-    count,
     folded,
     fullness,
     further_resources,
@@ -21,6 +20,7 @@ from enclave_sdk.cli.plan_summary import (
 from enclave_sdk.model import Problem
 from enclave_sdk.model.text import natural, printable
 from enclave_sdk.placement import NodeLoad, Plan
+from enclave_sdk.placement.words import counted
 from enclave_sdk.render import Rendering
 
 _MOST_NODES = 12
@@ -114,23 +114,14 @@ class _View:
             if load.name in fullest:
                 yield load, self._remark(load)
             else:
-                kind = (
-                    "new"
-                    if load.new
-                    else "more"
-                    if load.workloads
-                    else "closed"
-                    if load.excluded
-                    else "unused"
-                )
-                rest[kind].append(load)
+                rest[_kind_of(load)].append(load)
         for kind in filter(rest.__contains__, ("more", "new", "unused", "closed")):
             yield combined(f"{len(rest[kind]):,} {kind}", rest[kind]), _together(rest[kind])
 
     def _remark(self, load: NodeLoad) -> str:
         pairs, rest = self._summary.on(load)
         parts = ["to be added" if load.new else "", load.excluded or ""]
-        parts += [f"{count(len(pairs), 'pair')}: {folded(pairs)}" if pairs else "", folded(rest)]
+        parts += [f"{counted(len(pairs), 'pair')}: {folded(pairs)}" if pairs else "", folded(rest)]
         for resource in further_resources(load):
             share = Share.of(load, resource)
             used, allocatable = (
@@ -162,16 +153,26 @@ class _View:
             self._summary.verdict, self._width, style=_VERDICT_STYLES.get(plan.verdict, "bold yellow")
         )
         if homeless := self._summary.homeless:
-            yield from wrapped(f"No node for {count(len(homeless), 'pod')}: {folded(homeless)}", self._width)
+            yield from wrapped(
+                f"No node for {counted(len(homeless), 'pod')}: {folded(homeless)}", self._width
+            )
         for problem in plan.problems[:_MOST_PROBLEMS]:
             yield from problem_lines(problem, self._width)
         if hidden := plan.problems[_MOST_PROBLEMS:]:
             yield Text(f"  And {len(hidden):,} more, which --json and --html list.")
 
 
+def _kind_of(load: NodeLoad) -> str:
+    if load.new:
+        return "new"
+    if load.workloads:
+        return "more"
+    return "closed" if load.excluded else "unused"
+
+
 def _together(loads: Sequence[NodeLoad]) -> str:
     if pods := sum(len(load.workloads) for load in loads):
-        return f"{count(pods, 'pod')}; the fullest node is at {max(map(fullness, loads)):.0%}"
+        return f"{counted(pods, 'pod')}; the fullest node is at {max(map(fullness, loads)):.0%}"
     reasons = list(dict.fromkeys(load.excluded for load in loads if load.excluded))
     return "; ".join(reasons[:3]) + ("; ..." if reasons[3:] else "")
 

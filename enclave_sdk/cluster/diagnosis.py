@@ -82,6 +82,13 @@ def last_ending(container: Manifest) -> Manifest:
     return next(filter(None, endings), {})
 
 
+def has_log(container: Manifest, previous: bool) -> bool:
+    """From a container's status: whether its current run has a log, or the one before."""
+    if previous:
+        return bool(container.get("lastState", {}).get("terminated"))
+    return "running" in container.get("state", {}) or bool(last_ending(container))
+
+
 def is_ready(pod: Manifest) -> bool:
     """Without a probe, a crash loop is Ready for a moment at every try, so such a process must stay up."""
     return (

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from enclave_sdk.cluster import kinds
 from enclave_sdk.cluster.client import Cluster
-from enclave_sdk.cluster.diagnosis import container_statuses, last_ending
+from enclave_sdk.cluster.diagnosis import container_statuses, has_log
 from enclave_sdk.cluster.inventory import list_objects
 from enclave_sdk.cluster.record import Record
 from enclave_sdk.cluster.scrubbing import Scrub, Scrubber
@@ -109,10 +109,7 @@ def _trimmed(manifest: Manifest) -> Manifest:
 def _logs_of(pod: Manifest) -> Iterator[tuple[str, bool]]:
     """Each container that has a log, and whether it is the previous one."""
     for each in container_statuses(pod):
-        if "running" in each.get("state", {}) or last_ending(each):
-            yield each["name"], False
-        if each.get("lastState", {}).get("terminated"):
-            yield each["name"], True
+        yield from ((each["name"], previous) for previous in (False, True) if has_log(each, previous))
 
 
 def _events(events: list[Manifest], objects: Iterable[Manifest]) -> Iterator[tuple[str, str]]:

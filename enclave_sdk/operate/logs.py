@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enclave_sdk.cluster import kinds
 from enclave_sdk.cluster.access import Unreachable
 from enclave_sdk.cluster.client import Cluster, Forbidden, Refused
-from enclave_sdk.cluster.diagnosis import condition, last_ending
+from enclave_sdk.cluster.diagnosis import condition, has_log
 from enclave_sdk.cluster.record import Record
 from enclave_sdk.cluster.scrubbing import Scrubber
 from enclave_sdk.model import EnclaveError
@@ -46,10 +46,7 @@ class LogOptions:
 
     def containers(self, part: Part) -> list[str]:
         """Until a service has started, its init steps are all that there is to read."""
-        if self.previous:
-            logged = [each["name"] for each in part.statuses if each.get("lastState", {}).get("terminated")]
-        else:
-            logged = [e["name"] for e in part.statuses if "running" in e.get("state", {}) or last_ending(e)]
+        logged = [each["name"] for each in part.statuses if has_log(each, self.previous)]
         return [part.container] if part.container in logged and not self.init else logged
 
 

@@ -89,18 +89,18 @@ def show(resource: str, value: int) -> str:
     """Such as "1.5 CPU", "12.25Gi of memory" or "2 nvidia.com/gpu"."""
     if resource == "cpu":
         return f"{figure(resource, value)} CPU"
-    return f"{figure(resource, value)} {'of ' if _is_size(resource) else ''}{resource}"
+    return f"{figure(resource, value)} {'of ' if is_size(resource) else ''}{resource}"
 
 
 def figure(resource: str, value: int, *, up: bool = False) -> str:
     """Sizes are rounded, upwards if the figure is advice that must be enough."""
     if resource == "cpu":
         return f"{value / 1000:.10g}"
-    if not _is_size(resource) or not value:
+    if not is_size(resource) or not value:
         return str(value)
     unit, suffix = (GIB, "Gi") if value >= GIB else (MIB, "Mi")
     return f"{(math.ceil if up else round)(value * 100 / unit) / 100:.10g}{suffix}"
 
 
-def _is_size(resource: str) -> bool:
+def is_size(resource: str) -> bool:
     return resource == "memory" or resource.endswith("storage") or resource.startswith("hugepages-")

@@ -11,7 +11,7 @@ from enclave_sdk.placement.filters import Objection
 from enclave_sdk.placement.pods import Pod
 from enclave_sdk.placement.search import Outcome
 from enclave_sdk.placement.selectors import describe
-from enclave_sdk.placement.site import CORDON, Node
+from enclave_sdk.placement.site import CORDON, UNHEALTHY, Node
 from enclave_sdk.placement.words import counted, some_of
 
 _MOST_PODS = 3
@@ -94,7 +94,7 @@ def explain(objection: Objection, pod: Pod) -> str:
     match objection.cause:
         case "taint" if subject == CORDON:
             return "cordoned"
-        case "taint" if subject.key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"):
+        case "taint" if subject.key in UNHEALTHY:
             return "not ready"
         case "taint":
             return f"the taint {subject} is not tolerated"

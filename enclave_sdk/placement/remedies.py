@@ -17,7 +17,7 @@ from enclave_sdk.placement.pools import Growth, one_for_each_zone
 from enclave_sdk.placement.refusal import culprits
 from enclave_sdk.placement.search import Outcome
 from enclave_sdk.placement.selectors import NAME_FIELD, Taint
-from enclave_sdk.placement.site import CORDON, Node
+from enclave_sdk.placement.site import CORDON, DEFAULT_POD_LIMIT, UNHEALTHY, Node
 from enclave_sdk.placement.volumes import is_real
 from enclave_sdk.placement.words import counted, some_of
 from enclave_sdk.render import Rendering, render
@@ -155,7 +155,7 @@ class Remedies:
         size["memory"] = (math.ceil(size["memory"] / GIB) + 1) * GIB
         sample = next(iter(nodes), Node("", {}, (), {}))
         base = {name: value for name, value in sample.allocatable.items() if "/" not in name}
-        node = Node("", sample.labels | wanted, (), {"pods": 110} | base | size)
+        node = Node("", sample.labels | wanted, (), {"pods": DEFAULT_POD_LIMIT} | base | size)
         parts = [show(name, value) for name, value in size.items() if is_real(name)]
         parts += (f"the label {key}={value}" for key, value in sorted(wanted.items()))
         return node, some_of(parts, 8)
@@ -172,12 +172,12 @@ class Remedies:
 
 def _without(snapshot: Snapshot, taint: Taint) -> Snapshot:
     """A taint that no node has is the same as one that every pod tolerates."""
-    sick = taint.key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+    sick = taint.key in UNHEALTHY
 
     def cleared(node: Manifest) -> Manifest:
         spec = node.get("spec") or {}
         listed = spec.get("taints") or []
-        lifted = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable") if sick else (taint.key,)
+        lifted = UNHEALTHY if sick else (taint.key,)
         spec = spec | {"taints": [each for each in listed if each["key"] not in lifted]}
         if taint == CORDON:
             spec["unschedulable"] = False

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from enclave_sdk.cluster.snapshot import Snapshot
 from enclave_sdk.model import EnclaveError, labels
 from enclave_sdk.model.labels import Manifest
+from enclave_sdk.model.text import natural
 from enclave_sdk.placement.amounts import Amounts, add, amounts, live_requests
 from enclave_sdk.placement.pods import HostPort, LabelIndex, host_ports
 from enclave_sdk.placement.selectors import NAME_FIELD, ZONE, Labels, PodTerm, Taint, taints
@@ -16,6 +17,8 @@ from enclave_sdk.render import Rendering
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 NOT_READY = Taint("node.kubernetes.io/not-ready", "", "NoSchedule")
+UNHEALTHY = (NOT_READY.key, "node.kubernetes.io/unreachable")
+"""The keys of the taints on a node that is down."""
 DEFAULT_POD_LIMIT = 110
 
 _ACCELERATOR = re.compile(r"/.*(gpu|tpu|neuron|gaudi|mig-)|gpu.*/")
@@ -96,7 +99,7 @@ class Site:
         self._selected: dict[PodTerm, list[Resident]] = {}
         item: Manifest = {}
         try:
-            for item in sorted(snapshot.of("Node"), key=lambda node: _natural(node["metadata"]["name"])):
+            for item in sorted(snapshot.of("Node"), key=lambda node: natural(node["metadata"]["name"])):
                 self.nodes[item["metadata"]["name"]] = _node(item)
             for item in snapshot.of("Pod"):
                 self._take_in(item, rendering.identity.id)
@@ -141,11 +144,6 @@ class Site:
     @cached_property
     def _index(self) -> LabelIndex[Resident]:
         return LabelIndex(self.residents())
-
-
-def _natural(name: str) -> list[str]:
-    """Puts node-2 before node-10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 def _node(manifest: Manifest) -> Node:

@@ -8,7 +8,7 @@ from enclave_sdk.placement.pods import Pod
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some_of(names: Iterable[str], shown: int = 3) -> str:

@@ -13,8 +13,8 @@ from enclave_sdk.placement.balloons.containers import Container, containers_of
 from enclave_sdk.placement.balloons.expressions import Expression
 from enclave_sdk.placement.balloons.generate import wanted_types
 from enclave_sdk.placement.balloons.policy import BalloonType, Policy
-from enclave_sdk.placement.numa.notices import some
 from enclave_sdk.placement.sketch import sketch
+from enclave_sdk.placement.words import some_of
 from enclave_sdk.render import Rendering
 
 _RUNTIME_LABELS = "labels/io.kubernetes."
@@ -62,7 +62,7 @@ def check_policy(
 
 
 def _named(containers: Iterable[Container]) -> str:
-    return some(each.instance for each in containers)
+    return some_of((each.instance for each in containers), 1)
 
 
 def _missed(policy: Policy, matches: Sequence[Match], wanted: Mapping[str, str]) -> Iterator[Problem]:
@@ -72,7 +72,7 @@ def _missed(policy: Policy, matches: Sequence[Match], wanted: Mapping[str, str])
             missed[name, match.balloon].append(match.service)
     for (name, got), services in missed.items():
         instead = f"the type {got}" if got is not None else "no balloon"
-        message = f"{some(services)} asked for it, and will get {instead}."
+        message = f"{some_of(services, 1)} asked for it, and will get {instead}."
         yield Problem(policy.field(name), message, "Apply what `enclave balloons policy` prints.")
 
 
@@ -136,7 +136,8 @@ def _overflows(
                 load[node] += each.millicores
         if full := [node for node, asked in load.items() if asked > most * kind.max_balloons]:
             message = (
-                f"Its balloons hold {kind.max_cpus * kind.max_balloons} CPUs a node, and on {some(full)} "
-                f"the enclave asks for {format_cpu(load[full[0]])}, so some containers will not start."
+                f"Its balloons hold {kind.max_cpus * kind.max_balloons} CPUs a node, and on "
+                f"{some_of(full, 1)} the enclave asks for {format_cpu(load[full[0]])}, "
+                "so some containers will not start."
             )
             yield Problem(field, message, "Raise maxCPUs or maxBalloons.")

@@ -9,7 +9,7 @@ from enclave_sdk.placement.balloons.check import check_policy
 from enclave_sdk.placement.balloons.generate import wanted_types
 from enclave_sdk.placement.balloons.policy import KIND, Policy, governing
 from enclave_sdk.placement.numa.kubelets import Kubelets
-from enclave_sdk.placement.numa.notices import some
+from enclave_sdk.placement.words import some_of
 from enclave_sdk.render import Rendering
 
 
@@ -29,7 +29,7 @@ def balloons_notices(rendering: Rendering, snapshot: Snapshot, nodes: Mapping[st
     asking = (each for each in rendering.workloads if any(one.name in wanted for one in each.instances))
     if bare := [free[each.name] for each in asking if each.name in free]:
         notices.append(
-            f"No {KIND} was found for {some(bare)}, so nothing there gets its balloon. "
+            f"No {KIND} was found for {some_of(bare, 1)}, so nothing there gets its balloon. "
             "With the NRI balloons plugin installed, apply what `enclave balloons policy` prints."
         )
     kubelets = Kubelets(rendering, snapshot)
@@ -40,5 +40,7 @@ def balloons_notices(rendering: Rendering, snapshot: Snapshot, nodes: Mapping[st
             notices += (f"The plugin will reject {problem}" for problem in error.problems)
         hosts = {node: kubelets.host(node) for node in dict.fromkeys(placed.values())}
         if both := [node for node, host in hosts.items() if host and host.layout.static_cpus]:
-            notices.append(f"On {some(both)}, both balloons and the kubelet's static CPU manager pin CPUs.")
+            notices.append(
+                f"On {some_of(both, 1)}, both balloons and the kubelet's static CPU manager pin CPUs."
+            )
     return notices

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from enclave_sdk.cluster.snapshot import Snapshot, read_objects
+from enclave_sdk.cluster.object_files import read_objects
+from enclave_sdk.cluster.snapshot import Snapshot
 from enclave_sdk.model.errors import EnclaveError, Problem
 from enclave_sdk.model.labels import Manifest, label
 from enclave_sdk.placement.balloons.containers import Container

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from enclave_sdk.cluster.snapshot import reading
+from enclave_sdk.cluster.object_files import reading
 from enclave_sdk.model.base import suggest
 from enclave_sdk.model.errors import EnclaveError
 from enclave_sdk.model.labels import Manifest

@@ -15,7 +15,7 @@ from enclave_sdk.placement.numa.machine import Machine
 from enclave_sdk.placement.numa.occupancy import Occupancy, Resident
 from enclave_sdk.placement.numa.topology import Topology, numa_zones, read_topology
 from enclave_sdk.placement.numa.verdict import predicted
-from enclave_sdk.placement.site import is_daemon
+from enclave_sdk.placement.site import is_daemon, is_finished, labels_of
 from enclave_sdk.render import Rendering
 
 
@@ -75,7 +75,7 @@ class Kubelets:
         for pod in sorted(self._pods[node], key=_started):
             if (demand := demand_of(pod["spec"])) and (not new or is_daemon(pod)):
                 residents.append(Resident(_uid(pod), demand))
-                if (own := pod["metadata"].get("labels") or {}).get(labels.ID) == self._id:
+                if (own := labels_of(pod)).get(labels.ID) == self._id:
                     ours[_uid(pod)] = own.get(labels.WORKLOAD, "")
         machine = Machine.of(layout)
         if new:
@@ -101,16 +101,13 @@ class Kubelets:
     @cached_property
     def node_of(self) -> dict[str, str | None]:
         """By pod UID. None if the pod has finished, and so holds nothing."""
-        return {
-            _uid(pod): None if _has_finished(pod) else pod["spec"].get("nodeName")
-            for pod in self._snapshot.of("Pod")
-        }
+        return {_uid(pod): _held_node(pod) for pod in self._snapshot.of("Pod")}
 
     @cached_property
     def _pods(self) -> dict[str | None, list[Manifest]]:
         by_node = defaultdict(list)
         for pod in self._snapshot.of("Pod"):
-            by_node[None if _has_finished(pod) else pod["spec"].get("nodeName")].append(pod)
+            by_node[_held_node(pod)].append(pod)
         return by_node
 
 
@@ -129,5 +126,5 @@ def _started(pod: Manifest) -> str:
     return str(pod["metadata"].get("creationTimestamp", ""))
 
 
-def _has_finished(pod: Manifest) -> bool:
-    return (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
+def _held_node(pod: Manifest) -> str | None:
+    return None if is_finished(pod) else pod["spec"].get("nodeName")

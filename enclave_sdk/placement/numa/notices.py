@@ -1,7 +1,7 @@
 """What the NUMA check could not judge, or had to assume."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from enclave_sdk.cluster.snapshot import Snapshot
 from enclave_sdk.model.labels import Manifest
@@ -9,14 +9,10 @@ from enclave_sdk.placement.amounts import pod_amounts
 from enclave_sdk.placement.numa.demand import demand_of
 from enclave_sdk.placement.numa.kubelets import Kubelets
 from enclave_sdk.placement.numa.topology import numa_zones
+from enclave_sdk.placement.words import some_of
 from enclave_sdk.render import Rendering, Workload
 
 _NEW = "NUMA admission is checked only if the layout of the pool's present nodes is known."
-
-
-def some(names: Iterable[str]) -> str:
-    first, *rest = dict.fromkeys(names)
-    return f"{first} and {rest[0] if len(rest) == 1 else f'{len(rest)} more'}" if rest else first
 
 
 def numa_notices(rendering: Rendering, snapshot: Snapshot, nodes: Mapping[str, str | None]) -> list[str]:
@@ -31,15 +27,15 @@ def numa_notices(rendering: Rendering, snapshot: Snapshot, nodes: Mapping[str, s
                 doubts[doubt].append(node)
         elif node and any(ask.cpus for ask in demand_of(workload.template["spec"])):
             doubts[_NEW].append("new nodes")
-    notices = [f"On {some(where)}, {doubt}" for doubt, where in doubts.items()]
+    notices = [f"On {some_of(where, 1)}, {doubt}" for doubt, where in doubts.items()]
     for index, layout in enumerate(rendering.enclave.placement.numa):
         described = [node for node in known if kubelets.describes(layout, node)]
         if not described:
             notices.append(f"placement.numa[{index}] matches no node. Check its `nodes` and `node_selector`.")
         elif gone := {each.pod for each in layout.pinned} - kubelets.node_of.keys():
             notices.append(
-                f"The state files for {some(described)} count pod {some(sorted(gone))}, which the cluster "
-                "does not show. If it has gone, copy them again."
+                f"The state files for {some_of(described, 1)} count pod {some_of(sorted(gone), 1)}, "
+                "which the cluster does not show. If it has gone, copy them again."
             )
     return notices
 
