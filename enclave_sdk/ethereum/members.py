@@ -148,6 +148,8 @@ class Wiring:
         chain, client = self.chain, endpoint.client
         level = process.log_level or self.log_level
         facts = {**shared, "log_level": client.log_levels.get(level, level)}
+        if not process.image or process.image == client.image:
+            facts["default_image"] = True
         ports = dict(client.ports)
         files: dict[str, Any] = {_GENESIS: chain.genesis} if chain.genesis else {}
         if node.el and isinstance(client, Peer):

@@ -1,7 +1,8 @@
 """Participants and client definitions, as the services that they become."""
 
 import itertools
-from pathlib import PurePosixPath
+import subprocess
+from pathlib import Path, PurePosixPath
 
 import pytest
 
@@ -191,6 +192,38 @@ def test_lighthouse_gets_the_flag_that_its_gas_limit_needs_once(with_builder):
     fields = {"network": Network(gas_limit=90_000_000), "tools": [Proxy()] * with_builder}
     flags = args("vc-1-geth-lighthouse", Participant(), **fields)
     assert "--gas-limit=90000000" in flags and flags.count("--builder-proposals") == 1
+
+
+@pytest.mark.parametrize(
+    ("participant", "network", "times"),
+    [
+        (Participant(), Network(), 1),
+        (Participant(), MINIMAL, 1),
+        (Participant(cl=Consensus(image=clients.CONSENSUS["lighthouse"].image)), Network(), 1),
+        (Participant(cl=Consensus(image="sigp/lighthouse:v8.0.0")), Network(), 0),
+        (Participant(), Network(name="hoodi"), 0),
+        (Participant(checkpoint_sync=False), Network(name="hoodi"), 1),
+    ],
+)
+def test_lighthouse_may_start_from_an_old_genesis_if_its_build_has_the_flag(participant, network, times):
+    flags = services(participant, network=network)["cl-1-lighthouse-geth"].args
+    assert flags.count("--ignore-ws-check") == times
+
+
+def test_lodestar_gets_a_token_file_that_it_can_write_at_every_start(tmp_path):
+    assert not services(Participant(cl="lodestar"))["vc-1-geth-lodestar"].init
+    service = services(Participant(cl="lodestar", keymanager=True))["vc-1-geth-lodestar"]
+    (path,) = (flag.partition("=")[2] for flag in service.args if flag.startswith("--keymanager.tokenFile"))
+    mounted, copy = tmp_path / "keymanager/token", Path(f"{tmp_path}{path}")
+    for folder in (mounted.parent, copy.parent):
+        folder.mkdir()
+    mounted.write_text("secret")
+    mounted.chmod(0o440)
+    (step,) = service.init
+    for _ in range(2):
+        subprocess.run([f"{tmp_path}{word}" if word[0] == "/" else word for word in step.command], check=True)
+        assert (copy.read_text(), copy.stat().st_mode & 0o777) == ("secret", 0o600)
+    assert "/keymanager/token" in service.files and str(PurePosixPath(path).parent) in service.volumes
 
 
 def test_graffiti_fits_in_a_block():

@@ -24,6 +24,7 @@ FACTS = {
     "data": "The folder for its database.",
     "ip": "The pod's IP.",
     "log_level": "The log level, in the client's spelling.",
+    "default_image": "Whether it runs the definition's own image. Another build may lack a recent flag.",
     "genesis": "The folder of genesis files. None on a public network.",
     "public": "The public network's name. None on a devnet.",
     "chain_id": "The chain id.",

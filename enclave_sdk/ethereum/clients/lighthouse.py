@@ -21,6 +21,9 @@ CONSENSUS = ConsensusClient(
             --disable-enr-auto-update --enable-private-discovery --disable-packet-filter --disable-upnp
         """,
         "!checkpoint": "--allow-insecure-genesis-sync",
+        # Or it refuses to start from a state older than some 256 epochs, such as a day-old genesis.
+        "genesis default_image": "--ignore-ws-check",
+        "public !checkpoint default_image": "--ignore-ws-check",
         "supernode": "--supernode",
         "!peer_scoring": "--disable-peer-scoring",
     },

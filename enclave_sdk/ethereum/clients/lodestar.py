@@ -33,6 +33,8 @@ CONSENSUS = ConsensusClient(
 VALIDATOR = ValidatorClient(
     name="lodestar",
     image=_IMAGE,
+    # It rewrites its token file at each start, and the mounted one is read-only.
+    setup=["install -m 600 {keymanager} {data}/api-token.txt"],
     command=f"{_PROGRAM} validator",
     flags="""
         --paramsFile={genesis}/config.yaml --dataDir={data} --logLevel={log_level} --beaconNodes={beacons}
@@ -47,7 +49,7 @@ VALIDATOR = ValidatorClient(
         "builder": "--builder",
         "keymanager": """
             --keymanager --keymanager.address=0.0.0.0 --keymanager.port=5056
-            --keymanager.tokenFile={keymanager}
+            --keymanager.tokenFile={data}/api-token.txt
         """,
     },
     env={"LODESTAR_PRESET": "{preset}"},
