@@ -293,6 +293,22 @@ def test_participant_keys(read, keys, expected):
     assert read(f"participants: [{{{keys}}}]").participants == (expected,)
 
 
+@pytest.mark.parametrize(
+    ("item", "words"),
+    [
+        ("--target-peers 5", ["--target-peers", "5"]),
+        ("--a=1 --b=2", ["--a=1", "--b=2"]),
+        ("--http.vhosts='*'", ["--http.vhosts=*"]),
+        ('--graffiti "a b" -v', ["--graffiti", "a b", "-v"]),
+        ("--graffiti '$(id); #1'", ["--graffiti", "$(id); #1"]),
+        *((same, [same]) for same in ("--graffiti=a b", '--action={"a": "b"}', "--graffiti='tis", "a b")),
+    ],
+)
+def test_extra_params_that_were_written_for_a_shell_become_its_words(read, item, words):
+    (participant,) = read(json.dumps({"participants": [{"cl_extra_params": [item]}]})).participants
+    assert participant.cl == Consensus(args=words)
+
+
 def test_volumes_and_mounts(read):
     (participant,) = read("""
 persistent: true

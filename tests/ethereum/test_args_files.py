@@ -263,7 +263,7 @@ def same(converted, devnet):
 
 def test_convert_prints_what_one_would_write(read, capsys):
     read(f"""
-participants: [{{count: 2, el_type: geth}}, {{cl_type: teku, cl_extra_params: [--a="b"]}}]
+participants: [{{count: 2, el_type: geth}}, {{cl_type: teku, cl_extra_params: [--a=b"c"]}}]
 network_params: {{seconds_per_slot: 12, fulu_fork_epoch: {2**64 - 1}, validator_balance: 64}}
 wait_for_finalization: true
 """)
@@ -275,7 +275,7 @@ wait_for_finalization: true
         "# Notice: wait_for_finalization: `up` does not wait for this. Run `enclave wait` after it.",
         "devnet = Devnet(",
         '    name="mine",',
-        """    participants=[Participant(count=2), Participant(cl=Consensus("teku", args=['--a="b"']))],""",
+        """    participants=[Participant(count=2), Participant(cl=Consensus("teku", args=['--a=b"c"']))],""",
         "    network=Network(fulu_fork_epoch=NEVER, validator_balance=64 * ETHER),",
         "    persistent=False,",
         ")",

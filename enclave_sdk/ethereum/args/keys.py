@@ -30,7 +30,7 @@ _OWN_SERVICE = f"{_IN_PYTHON} add it as a Service of your own."
 _OWN_CLIENT = f"Choose another client. Or: {_IN_PYTHON} define the client in Python."
 OWN_GENESIS = f"{_IN_PYTHON} give Network(genesis_folder=...) a genesis made elsewhere."
 _RETIRED = "ethereum-package has retired this, so it has no effect."
-NO_HOST_PORTS = "Kubernetes has no host ports to publish. Use `enclave forward`, or Expose in Python."
+NO_HOST_PORTS = "No host port is published. Use `enclave forward`, or Expose in Python."
 
 _IMAGE = Word(doc="A container image. By default a pinned release.")
 _ARGS = ListOf(Text(), doc="Further flags. One that the SDK also sets takes its place.")

@@ -1,8 +1,15 @@
 """What clients and tools have in common: resources, flags, and the nodes that they may run on."""
 
+import re
+import shlex
+from contextlib import suppress
+
 from enclave_sdk.ethereum.args.given import Given, Report
 from enclave_sdk.ethereum.args.keys import POD_IP_PLACEHOLDER
 from enclave_sdk.model import POD_IP, Resources, Toleration
+
+# A flag with its value after a space or in quotes, or with another flag after it.
+_FOR_A_SHELL = re.compile(r"""-[^=\s]*(\s|=["']|=\S*\s+--\w)""")
 
 
 def resources(section: Given, prefix: str, report: Report) -> Given:
@@ -19,7 +26,15 @@ def resources(section: Given, prefix: str, report: Report) -> Given:
 
 
 def flags(listed: Given) -> Given:
-    return listed.map(lambda words: [_with_pod_ip(word) for word in words])
+    return listed.map(lambda items: [_with_pod_ip(word) for item in items for word in _words(item)])
+
+
+def _words(item: str) -> list[str]:
+    """ethereum-package starts most clients through a shell, so files hold items such as `--port 9000`."""
+    if _FOR_A_SHELL.match(item):
+        with suppress(ValueError):
+            return shlex.split(item)
+    return [item]
 
 
 def variables(listed: Given) -> Given:
