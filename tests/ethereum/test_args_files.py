@@ -235,6 +235,18 @@ SCHEMA_TEXT = (files("enclave_sdk.ethereum.args") / "schema.json").read_text()
 SCHEMA = json.loads(SCHEMA_TEXT)
 
 
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"participants": [{"el_extra_env_vars": [], "cl_extra_env_vars": "", "el_extra_params": ""}]},
+        {"network_params": [], "dora_params": ""},
+    ],
+)
+def test_the_schema_accepts_each_way_to_leave_a_collection_empty(read, document):
+    read(json.dumps(document))
+    jsonschema.Draft7Validator(SCHEMA).validate(document)
+
+
 def test_the_shipped_schema_is_current(capsys):
     assert main(["schema"]) == 0
     assert capsys.readouterr().out == SCHEMA_TEXT, "Write it again: enclave schema"

@@ -17,6 +17,8 @@ Schema = dict[str, Any]
 _DECIMAL = r"(0|[1-9][0-9_]{0,99})(\.[0-9]{1,99})?([eE][-+]?[0-9]{1,2})?"
 _NUMBER = rf"^\s*({_DECIMAL}|0x[0-9a-fA-F]{{1,64}})\s*$"
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# Empty text and [] also stand for an empty mapping.
+_MAPPING: Schema = {"type": ["object", "array", "string", "null"], "maxItems": 0, "maxLength": 0}
 
 
 @dataclass
@@ -177,7 +179,7 @@ class ListOf(Kind):
         return [part.value for part in given.parts.values()] or None
 
     def _schema(self) -> Schema:
-        return {"type": ["array", "null"], "items": self.item.schema()}
+        return {"type": ["array", "string", "null"], "maxLength": 0, "items": self.item.schema()}
 
 
 def _entries(node: Node) -> dict[str, Node]:
@@ -205,7 +207,7 @@ class MapOf(Kind):
         return {key: self.blank if p.value is None else p.value for key, p in given.parts.items()} or None
 
     def _schema(self) -> Schema:
-        return {"type": ["object", "null"], "additionalProperties": self.item.schema()}
+        return _MAPPING | {"additionalProperties": self.item.schema()}
 
 
 @dataclass
@@ -251,7 +253,7 @@ class Section(Kind):
         keys = {key: kind.schema() for key, kind in self.keys.items()}
         for old, key in self.old.items():
             keys[old] = keys[key] | {"description": f"An old spelling of {key}.", "deprecated": True}
-        return {"type": ["object", "null"], "properties": keys, "additionalProperties": False}
+        return _MAPPING | {"properties": keys, "additionalProperties": False}
 
 
 def _adopt(given: Given, found: Given) -> Any:
@@ -284,7 +286,7 @@ class Either(Kind):
         return _adopt(given, kind.read(node, given.path, report))
 
     def _schema(self) -> Schema:
-        return {"anyOf": [{"type": ["string", "number"]}, self.mapping.schema()]}
+        return {"anyOf": [{"type": ["string", "number", "boolean"]}, self.mapping.schema()]}
 
 
 @dataclass
