@@ -3,7 +3,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/$(if $(filter Darwin,$(shell uname)),Lib
 OWN_UV := $(CACHE)/uv/bin/uv
 UV := $(shell uv --version >/dev/null 2>&1 && command -v uv || echo "$(OWN_UV)")
 RUN := "$(UV)" run
-WITH_TOOLS := tools="$$($(RUN) python -m tools)" && PATH="$$tools:$$PATH"
+WITH_TOOLS := tools="$$($(RUN) python -m tools)" && PATH="$$tools:$$PATH$(if $(filter $(OWN_UV),$(UV)),:$(CACHE)/uv/bin)"
 DEVNET := examples/devnet.py --cluster examples/clusters/two_nodes.yaml
 
 .PHONY: demo test lint e2e bench tools uv

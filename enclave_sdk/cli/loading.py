@@ -71,7 +71,7 @@ def _run(path: Path) -> list[Handed]:
             return handed
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(program)]
-        line = lines[-1] if lines else getattr(error, "lineno", "")
+        line = lines[-1] if lines else getattr(error, "lineno", None) or 1
         raise EnclaveError.of(f"{path}:{line}", f"{type(error).__name__}: {error}") from None
     finally:
         sys.argv = ours

@@ -70,6 +70,8 @@ class Packer:
 
     def pack(self, folder: Folder) -> Pack:
         if folder.name not in self.packs:
+            # If making it fails, its other users get this, so that it is tried and reported once.
+            self.packs[folder.name] = Pack(folder, "", [])
             self.packs[folder.name] = self._pack(folder)
         pack = self.packs[folder.name]
         if pack.folder != folder and (

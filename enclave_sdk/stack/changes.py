@@ -79,11 +79,27 @@ def _needs_replacing(wanted: Manifest, live: Manifest, same: bool) -> bool:
             return not same or condition(live, "Failed").get("status") == "True"
         case "StatefulSet":
             fixed = any(wanted["spec"].get(name) != live["spec"].get(name) for name in _FIXED_IN_STATEFUL_SET)
-            return fixed or (_revision(wanted) == _revision(live) and _template_was_edited(wanted, live))
+            # Keys that move to another pod must not be in use in both.
+            gives_up_secrets = bool(_secret_folders(live) - _secret_folders(wanted))
+            return (
+                fixed
+                or gives_up_secrets
+                or (_revision(wanted) == _revision(live) and _template_was_edited(wanted, live))
+            )
         case "Secret" | "ConfigMap":
             retyped = wanted.get("type", "Opaque") != live.get("type", "Opaque")
             return retyped or (bool(live.get("immutable")) and not same)
     return False
+
+
+def _secret_folders(workload: Manifest) -> set[str]:
+    """The Secrets that its pod mounts whole, as it does the parts of a packed folder."""
+    return {
+        source["secret"]["name"]
+        for volume in workload["spec"]["template"]["spec"].get("volumes", ())
+        for source in volume.get("projected", {}).get("sources", ())
+        if "secret" in source and "items" not in source["secret"]
+    }
 
 
 def _template_was_edited(wanted: Manifest, live: Manifest) -> bool:

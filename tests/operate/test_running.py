@@ -179,6 +179,7 @@ def test_watch_prints_a_line_for_each_change(shop):
             assert any(each["web"] == "Stopped" for each in seen)
         finally:
             watch.send_signal(signal.SIGINT)
+            watch.communicate()
             shop.start()
     assert watch.returncode == 0
 

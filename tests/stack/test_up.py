@@ -164,6 +164,17 @@ def test_a_devnet_grows_and_shrinks_with_the_other_pairs_untouched(sandbox):
     assert stored() == {name: data for name, data in genesis_and_keys.items() if name != "keys-5.0"}
 
 
+def test_a_beacon_node_that_hands_its_keys_to_a_validator_client_stops_first(box):
+    def devnet(vc):
+        participants = [Participant(cl="teku", vc=vc, supernode=True)]
+        return Devnet(name="handover", participants=participants, network=Network(keys_per_node=32))
+
+    up(devnet(None))
+    changes = plan(devnet("teku")).changes
+    assert changes.replace == [("StatefulSet", "cl-1-teku-geth")]
+    assert ("StatefulSet", "vc-1-geth-teku") in changes.create
+
+
 def test_a_lost_node_is_planned_around(sandbox):
     box = sandbox("3x8cpu/32Gi")
     enclave = shop("moved", 6, db={"volumes": {}})
