@@ -1,3 +1,5 @@
+import signal
+
 from cyclopts import App
 
 from benchmarks import containers, deploying, running
@@ -39,4 +41,6 @@ def everything() -> None:
     operate()
 
 
+# A shell's background job ignores SIGINT, and Pulumi would wait seconds for its plugins to heed one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 app()

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def isolate(patch, folder):
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_session(tmp_path_factory):
     """No test, nor a fixture of any scope, sees the user's own cluster, state or Pulumi account."""
+    # A shell's background job ignores Ctrl-C, and so would every program that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     folder = tmp_path_factory.mktemp("session")
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("PULUMI_", "KUBERNETES_SERVICE_"))]:

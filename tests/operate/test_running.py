@@ -179,7 +179,7 @@ def test_watch_prints_a_line_for_each_change(shop):
             assert any(each["web"] == "Stopped" for each in seen)
         finally:
             watch.send_signal(signal.SIGINT)
-            watch.communicate()
+            watch.communicate(timeout=60)
             shop.start()
     assert watch.returncode == 0
 
