@@ -63,6 +63,7 @@ class Engine:
             "PULUMIPARALLEL_DIFF": "true",
             # The engine and the provider are short-lived, and otherwise spend much of their time collecting.
             "GOGC": os.environ.get("GOGC", "400"),
+            "GOMEMLIMIT": os.environ.get("GOMEMLIMIT", "2GiB"),  # Soft: past it they collect as needed.
         }
         settings = None if state.checkpoint else automation.ProjectSettings(PROJECT, "python")
         with _explained():

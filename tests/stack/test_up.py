@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import shutil
 import stat
 
@@ -18,6 +19,7 @@ from enclave_sdk import (
     Pair,
     Patch,
     Resources,
+    RunningEnclave,
     Secret,
     Service,
     ServiceAccount,
@@ -30,7 +32,7 @@ from enclave_sdk import (
 )
 from enclave_sdk.cli import main
 from enclave_sdk.cli.loading import load
-from enclave_sdk.ethereum import Devnet, Network, Participant
+from enclave_sdk.ethereum import Contract, Devnet, Network, Participant
 from enclave_sdk.render.documents import to_yaml
 from enclave_sdk.sandbox import Sandbox, nodes_from_spec
 from tests.stack.support import changed, everything, has_namespace, items, pairs_per_node, uids
@@ -173,6 +175,19 @@ def test_a_beacon_node_that_hands_its_keys_to_a_validator_client_stops_first(box
     changes = plan(devnet("teku")).changes
     assert changes.replace == [("StatefulSet", "cl-1-teku-geth")]
     assert ("StatefulSet", "vc-1-geth-teku") in changes.create
+
+
+def test_thousands_of_accounts_and_large_contracts_reach_the_cluster(box):
+    rng = random.Random(0)
+    accounts = {f"0x{rng.randbytes(20).hex()}": 10**27 + 1 for _ in range(5000)}
+    code = {
+        f"0x{rng.randbytes(20).hex()}": Contract(code=f"0x60{rng.randbytes(20_000).hex()}") for _ in range(10)
+    }
+    up(Devnet(name="rich", network=Network(prefunded_accounts=accounts, preloaded_contracts=code)))
+    stored = json.loads(RunningEnclave.find("rich").genesis()["genesis.json"])["alloc"]
+    balances = {key.lower().removeprefix("0x"): int(str(each["balance"]), 0) for key, each in stored.items()}
+    assert {balances[address[2:]] for address in accounts} == {10**27 + 1}
+    assert balances.keys() >= {address[2:] for address in code}
 
 
 def test_a_lost_node_is_planned_around(sandbox):
