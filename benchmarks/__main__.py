@@ -29,7 +29,7 @@ def operate(*, pairs: tuple[int, ...] = (10, 100)) -> None:
 
 
 @app.command
-def lab(*, pods: tuple[int, ...] = (4, 40)) -> None:
+def lab(*, pods: tuple[int, ...] = (4, 30)) -> None:
     """The commands that need containers: `python -m lab -- python -m benchmarks lab`."""
     containers.measure(pods)
 

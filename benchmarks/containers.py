@@ -31,13 +31,13 @@ def _measure(pods: int) -> dict[str, str]:
             "`logs`, 2,000 lines a pod": ("logs", "bench"),
             "`exec`": ("exec", "bench", "p-0-a", "true"),
             "`dump`": ("dump", "bench"),
-            "`tune`, one sample": ("tune", "bench", "--seconds", "0"),
+            "`tune --seconds 1`": ("tune", "bench", "--seconds", "1"),
         }.items():
             found[title] = str(run(ENCLAVE, *arguments, cwd=folder))
         calls: dict[str, Callable[[], object]] = {
             "logs()": lambda: list(enclave.logs()),
             "dump()": lambda: enclave.dump(folder / "python"),
-            "tune()": lambda: enclave.tune(seconds=0, write=False),
+            "tune()": lambda: enclave.tune(seconds=1, write=False),
         }
         for title, work in calls.items():
             began = time.perf_counter()
