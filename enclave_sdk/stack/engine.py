@@ -3,8 +3,8 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, cast
 
@@ -66,22 +66,19 @@ class Engine:
             "GOMEMLIMIT": os.environ.get("GOMEMLIMIT", "2GiB"),  # Soft: past it they collect as needed.
         }
         settings = None if state.checkpoint else automation.ProjectSettings(PROJECT, "python")
-        with _explained():
-            workspace = _Workspace(
-                str(state.folder), env_vars=environment, project_settings=settings, pulumi_command=_Command()
-            )
-            self._stack = _Stack(STACK, workspace, automation._stack.StackInitMode.SELECT)
-            if not state.checkpoint:
-                workspace.create_stack(STACK)
+        workspace = _Workspace(
+            str(state.folder), env_vars=environment, project_settings=settings, pulumi_command=_Command()
+        )
+        self._stack = _Stack(STACK, workspace, automation._stack.StackInitMode.SELECT)
+        if not state.checkpoint:
+            _run(lambda: workspace.create_stack(STACK))
 
     def up(self, program: Callable[[], None], steps: int) -> None:
-        with _explained():
-            self._stack.up(program=program, **self._options("Applying", steps))
+        _run(lambda: self._stack.up(program=program, **self._options("Applying", steps)))
         self._state.tidy()
 
     def destroy(self, steps: int) -> None:
-        with _explained():
-            self._stack.destroy(**self._options("Removing", steps))
+        _run(lambda: self._stack.destroy(**self._options("Removing", steps)))
 
     def _options(self, doing: str, steps: int) -> dict[str, Any]:
         done = 0
@@ -96,10 +93,11 @@ class Engine:
         return {"parallel": PARALLEL, "on_output": count, "color": "never", "suppress_outputs": True}
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
+def _run(command: Callable[[], object]) -> None:
     try:
-        yield
+        # On a thread, so that Ctrl-C lets the engine save its state instead of closing its pipes.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(command).result()
     except automation.CommandError as error:
         text = str(error)
         diagnostics = text.partition("Diagnostics:")[2].partition("\nResources:")[0]

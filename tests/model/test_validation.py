@@ -240,5 +240,5 @@ def test_mypy_accepts_the_examples_and_finds_a_users_mistakes(tmp_path):
     root = Path(__file__).parents[2]
     command = [sys.executable, "-m", "mypy", program, *(root / "examples").glob("*.py")]
     said = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout
-    errors = [line.partition(": error")[0] for line in said.splitlines() if ": error" in line]
-    assert errors == [f"{program}:{line}" for line in (2, 3, 4)], said
+    errors = [Path(line.partition(": error")[0]).name for line in said.splitlines() if ": error" in line]
+    assert errors == [f"program.py:{line}" for line in (2, 3, 4)], said
