@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -74,3 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         print(f"Error: {error}", file=sys.stderr)
         return 1
+    finally:
+        if arguments is None:
+            # Only Python's own shutdown is left, where Ctrl-C would print a traceback.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
