@@ -60,7 +60,6 @@ class Engine:
             "PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS": "true",
             "PULUMI_DIY_BACKEND_GZIP": "false",
             "PULUMI_SKIP_UPDATE_CHECK": "true",
-            "PULUMIPARALLEL_DIFF": "true",
             # The engine and the provider are short-lived, and otherwise spend much of their time collecting.
             "GOGC": os.environ.get("GOGC", "400"),
             "GOMEMLIMIT": os.environ.get("GOMEMLIMIT", "2GiB"),  # Soft: past it they collect as needed.

@@ -41,7 +41,7 @@ def changing(proposal: Proposal) -> Iterator[None]:
     _provide_namespace(cluster, proposal)
     with writing(cluster, proposal.record):
         # Dropped workloads stop first: a renamed validator must not run twice, and the plan needs the room.
-        first = [*changes.replace, *(key for key in changes.delete if key[0] in ("StatefulSet", "Job"))]
+        first = {*changes.replace, *(key for key in changes.delete if key[0] in ("StatefulSet", "Job"))}
         remove(cluster, [proposal.live[key] for key in first])
         yield
         cluster.concurrently(
